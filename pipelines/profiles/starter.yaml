@@ -1,0 +1,14 @@
+# Embedded photos and styles, and one model of each kind, sized for two CPU cores.
+data:
+  coco: {train: src/stylezoo/starter/photos, held_out: src/stylezoo/starter/photos, held_out_count: 8}
+  div2k: {train: src/stylezoo/starter/photos, held_out: src/stylezoo/starter/photos, held_out_count: 8, size: 384}
+
+train:
+  generator: {steps: 600, batch: 4, crop: 128}
+  coarse: {steps: 400, batch: 4, crop: 192}
+  fine: {steps: 200, batch: 4, crop: 96}
+
+models:
+  cafe-terrace: {kind: generator, style: src/stylezoo/starter/styles/cafe-terrace.jpg}
+  tarascon-coarse: {kind: coarse, style: src/stylezoo/starter/styles/road-to-tarascon.jpg}
+  gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg}

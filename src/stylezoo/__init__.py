@@ -1,0 +1,37 @@
+"""A zoo of small, fast style-transfer networks, and the pipeline that trains it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from stylezoo.errors import StylezooError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    import torch
+
+    from stylezoo.inference.stylizer import Stylizer
+
+__version__ = "0.1.0"
+__all__ = ["StylezooError", "__version__", "load"]
+
+
+def load(
+    style: str,
+    zoo: str | Path | None = None,
+    device: str | torch.device | None = None,
+    precision: str = "auto",
+) -> Stylizer:
+    """Load `NAME`, `NAME@vN` or `COARSE+FINE`, ready to be called on an image or a batch.
+
+    `zoo` is a folder or URL. The default is `$STYLEZOO_ZOO`, else the workspace's zoo, else the
+    bundled champions. `precision` is `auto` (bfloat16 where it is faster), `float32` or `bfloat16`.
+    """
+    from stylezoo.zoo.store import open_zoo
+
+    checkpoints = open_zoo(zoo).checkpoints(style)  # a wrong name fails before torch is imported
+
+    from stylezoo.inference.stylizer import Stylizer
+
+    return Stylizer(checkpoints, device, precision)

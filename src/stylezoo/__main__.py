@@ -1,0 +1,3 @@
+from stylezoo.cli import main
+
+main()

@@ -1,0 +1,2 @@
+from typer import Typer
+commands = Typer()

@@ -1,0 +1,77 @@
+"""The commands that dvc.yaml and the Slurm scripts call."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, Typer
+
+if TYPE_CHECKING:
+    from stylezoo.config.workspace import Workspace
+
+commands = Typer(no_args_is_help=True, rich_markup_mode=None)
+
+
+def _workspace(*models: str) -> Workspace:
+    from stylezoo.config.workspace import Workspace
+
+    workspace = Workspace.find()
+    workspace.models(list(models))
+    return workspace
+
+
+@commands.command()
+def check() -> None:
+    """Validate params.yaml and the files that it names."""
+    _workspace().check_files()
+
+
+@commands.command()
+def prepare(dataset: str) -> None:
+    """Turn a dataset's photos into shards."""
+    from stylezoo.pipeline.prepare import prepare
+
+    prepare(_workspace(), dataset)
+
+
+@commands.command()
+def style(name: str) -> None:
+    """Resolve a model's style and recipe into its plan."""
+    from stylezoo.pipeline.planning import make_plan
+
+    make_plan(_workspace(name), name)
+
+
+@commands.command()
+def train(
+    name: str,
+    processes: Annotated[int | None, Option(min=1, help="Over all machines; launch.processes by default.")] = None,
+    gpus: Annotated[int, Option(help="Stop if this machine has fewer.")] = 0,
+    machines: Annotated[int, Option(min=1)] = 1,
+    machine_rank: int = 0,
+    address: Annotated[str, Option(help="Of machine 0.")] = "127.0.0.1",
+    port: Annotated[int | None, Option(help="On machine 0.")] = None,
+    stop_file: Annotated[Path | None, Option(help="Save and exit with 75 once it exists.")] = None,
+) -> None:
+    """Train a model, or resume it."""
+    from stylezoo.pipeline.train import Placement, train_stage
+
+    placement = Placement(processes, gpus, machines, machine_rank, address, port, stop_file)
+    train_stage(_workspace(name), name, placement)
+
+
+@commands.command()
+def evaluate(name: str) -> None:
+    """Score a trained model on held-out photos."""
+    from stylezoo.pipeline.publish import evaluate
+
+    evaluate(_workspace(name), name)
+
+
+@commands.command()
+def publish(name: str) -> None:
+    """Add an evaluated model to the zoo."""
+    from stylezoo.pipeline.publish import publish
+
+    publish(_workspace(name), name)

@@ -1,0 +1,99 @@
+"""The commands that set up a workspace, train in it, and track it."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from stylezoo.cli.options import Names
+from stylezoo.errors import StylezooError, reason
+from stylezoo.progress import say
+
+commands = Typer()
+
+
+@commands.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Make a workspace, ready for `dvc repro`."""
+    from stylezoo.pipeline import workspaces
+
+    workspaces.init(folder)
+    print(f"{folder} is ready: run `dvc repro` in it")
+
+
+@commands.command()
+def add(
+    name: str,
+    image: Path,
+    kind: Annotated[str, Option(help="generator, coarse or fine.")] = "generator",
+    settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as steps=2000.")] = None,
+) -> None:
+    """Add a style to params.yaml."""
+    from stylezoo.config.editing import parse_settings
+    from stylezoo.config.workspace import Workspace
+    from stylezoo.pipeline.workspaces import add_model
+
+    add_model(Workspace.find(), name, image, {"kind": kind} | parse_settings(settings or []))
+    print(f"added {name}; `dvc repro` trains and publishes it")
+
+
+@commands.command()
+def profile(name: str) -> None:
+    """Switch to another profile's data and models, keeping your own."""
+    from stylezoo.config.editing import switch_profile
+    from stylezoo.config.workspace import workspace_root
+
+    kept = switch_profile(workspace_root(), name)
+    print(f"the profile is {name}" + (f"; kept your {', '.join(kept)}" if kept else ""))
+
+
+@commands.command()
+def train(
+    names: Names = None,
+    jobs: Annotated[int | None, Option("--jobs", "-j", min=1, help="Models at a time; one per GPU by default.")] = None,
+) -> None:
+    """Like `dvc repro`, but with several models training at once."""
+    from stylezoo.config.workspace import Workspace
+    from stylezoo.pipeline.sweep import sweep
+
+    workspace = Workspace.find()
+    sweep(workspace, workspace.models(names), jobs)
+
+
+@commands.command()
+def sync() -> None:
+    """Replay the local run records and the zoo into MLflow."""
+    from stylezoo.config.workspace import Workspace
+    from stylezoo.pipeline import sync as syncing
+    from stylezoo.training.run import Run
+    from stylezoo.training.tracking import Store
+
+    workspace = Workspace.find()
+    runs = Run.all(workspace.runs)
+    try:
+        syncing.sync(workspace, Store(workspace.root), runs)
+    except Exception as error:  # whatever MLflow, its database or the network raises
+        raise StylezooError(f"cannot update MLflow: {reason(error)[:200]}") from error
+    say(f"MLflow has all {len(runs)} runs and the zoo")
+
+
+@commands.command()
+def ui(port: int = 5000) -> None:
+    """Open the MLflow UI on this workspace's store."""
+    from stylezoo.config.workspace import workspace_root
+    from stylezoo.training.tracking import Store, tracking_uri
+
+    root = workspace_root()
+    sync()
+    uri, page = tracking_uri(root), f"/#/experiments/{Store(root).experiment}/runs"
+    if uri.startswith(("http://", "https://")):
+        print(f"MLFLOW_TRACKING_URI names a server, which has its own UI: add {page} to its address")
+        return
+    print(f"Open http://127.0.0.1:{port}{page} (Ctrl-C stops it)", flush=True)
+    server = ["server", f"--backend-store-uri={uri}", "--host=127.0.0.1", f"--port={port}", "--workers=1"]
+    # With MLflow's job runners the UI takes six times the memory.
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    os.chdir(root)
+    os.execve(sys.executable, [sys.executable, "-m", "mlflow", *server], environment)

@@ -1,0 +1,63 @@
+"""The schemas of params.yaml, of profiles, and of pointers to downloads."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from stylezoo.config.schema import Strict, validate
+from stylezoo.config.yaml import read_yaml
+
+# DVC reads a dot in a stage's name as a path into the parameters.
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$", max_length=64)]
+
+
+class Dataset(Strict):
+    train: str
+    held_out: str
+    held_out_count: int = Field(32, ge=1, le=1024)
+    size: int = Field(288, ge=32, le=4096)
+    credit: str | None = None
+
+
+class Label(Strict):
+    """The keys of a model's entry that describe it without changing what it learns."""
+
+    style: str
+    title: str | None = None
+    credit: str | None = None
+
+
+class Launch(Strict):
+    processes: Literal["auto"] | Annotated[int, Field(ge=1)] = "auto"
+    checkpoint_seconds: float = Field(45, ge=0)
+    tracking: bool = True
+
+
+class Params(Strict):
+    profile: Name
+    zoo: str
+    runs: str = "runs"
+    downloads: str = "downloads"
+    launch: Launch = Launch()
+    data: dict[Name, Dataset]
+    train: dict[str, Any]
+    models: dict[Name, dict[str, Any]]
+
+
+class Profile(Strict):
+    data: dict[Name, dict[str, Any]]
+    train: dict[Literal["generator", "coarse", "fine"], dict[str, Any]] = Field(default_factory=dict)
+    models: dict[Name, dict[str, Any]]
+
+
+class Pointer(Strict):
+    """A YAML file that stands for a download, so that DVC can depend on it with no network."""
+
+    url: str = Field(pattern=r"^https?://")
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    credit: str | None = None
+
+
+def read_pointer(path: Path) -> Pointer | None:
+    return validate(Pointer, read_yaml(path), path) if path.suffix in (".yaml", ".yml") else None

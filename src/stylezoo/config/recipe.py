@@ -1,0 +1,114 @@
+"""A recipe: every setting that decides what a model learns. Each kind's defaults are here."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from stylezoo.config.schema import Strict, merged
+
+Kind = Literal["generator", "coarse", "fine"]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Layer = Annotated[str, Field(pattern=r"^relu([12]_[12]|[345]_[1-4])$")]
+
+
+class Loss(Strict):
+    """The objective. Its terms are normalised, so the same weights serve any style."""
+
+    network: Literal["vgg16", "vgg19"] = "vgg16"
+    style_size: int = Field(384, ge=32, le=2048)
+    content_layer: Layer = "relu3_2"
+    style_layers: list[Layer] = Field(["relu1_2", "relu2_2", "relu3_3", "relu4_3"], min_length=1)
+    grain_only: bool = False
+    content: Weight = 1
+    style: Weight = Field(12, gt=0)
+    edge: Weight = 0
+    depth: Weight = 0
+    tv: Weight = 2
+    range: Weight = 10
+
+    @model_validator(mode="after")
+    def _layers_exist(self) -> Self:
+        layers = [self.content_layer, *self.style_layers]
+        if self.network == "vgg16" and any(layer.endswith("_4") for layer in layers):
+            raise ValueError("vgg16 has no layer relu*_4; set network to vgg19")
+        if self.edge and self.network != "vgg16":
+            raise ValueError("the edge head runs on vgg16; set edge to 0 or network to vgg16")
+        return self
+
+
+class Recipe(Strict):
+    kind: Kind = "generator"
+    texture: bool = False
+    architecture: str
+    preset: Literal["balanced", "portrait", "landscape", "abstract"]
+    data: str
+    steps: int = Field(ge=1)
+    batch: int = Field(ge=1)
+    crop: int = Field(ge=64, le=2048)
+    seed: int = Field(0, ge=0, lt=2**32)
+    optimizer: Literal["muon", "adam"] = "muon"
+    learning_rate: float = Field(5e-3, gt=0, allow_inf_nan=False)
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    parent: str | None = Field(None, pattern=r"^[a-z][a-z0-9_-]*@v[1-9][0-9]*$")
+    parent_sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$")
+    loss: Loss
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.texture and self.kind == "generator":
+            raise ValueError("texture needs kind coarse or fine")
+        own = KINDS[variant(self.kind, self.texture)]["architecture"]
+        allowed = ("fire", "johnson") if self.kind == "generator" else (own,)
+        if self.architecture not in allowed:
+            raise ValueError(f"architecture must be {' or '.join(allowed)}")
+        return self
+
+
+PRESETS = {
+    "balanced": {"edge": 0.5, "depth": 0.6},
+    "portrait": {"edge": 1.0, "depth": 0.5},
+    "landscape": {"edge": 0.25, "depth": 1.0},
+    "abstract": {"edge": 0.0, "depth": 0.0},
+}
+
+# Durand et al., section 2.1: L_C, L_F and L_A.
+COARSE_LOSS = {
+    "content_layer": "relu3_1",
+    "style_layers": ["relu3_1", "relu4_1", "relu5_1"],
+    "style": 1.0,
+}
+FINE_LOSS = {
+    "content_layer": "relu4_1",
+    "style_layers": ["relu1_1", "relu2_1"],
+    "grain_only": True,
+    "style": 4.0,
+    "tv": 0.0,
+}
+ALL_SCALES_LOSS = {
+    "content_layer": "relu4_1",
+    "style_layers": ["relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1"],
+}
+
+_MODULE = {"preset": "abstract", "data": "div2k", "steps": 4000, "batch": 6, "crop": 356}
+KINDS: dict[str, dict[str, Any]] = {
+    "generator": {"architecture": "fire", "preset": "balanced", "data": "coco"}
+    | {"steps": 20000, "batch": 8, "crop": 256, "loss": {}},
+    "coarse": _MODULE | {"architecture": "coarse", "loss": COARSE_LOSS},
+    "fine": _MODULE | {"architecture": "fine", "loss": FINE_LOSS},
+    "coarse-texture": _MODULE
+    | {"architecture": "coarse-texture", "loss": COARSE_LOSS | {"content": 0.0, "style": 8.0}},
+    "fine-texture": _MODULE
+    | {"architecture": "fine-texture", "loss": FINE_LOSS | {"content": 0.0, "grain_only": False}},
+}
+
+
+def variant(kind: object, texture: object) -> str:
+    return f"{kind}-texture" if texture is True and kind != "generator" else str(kind)
+
+
+def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
+    """Fill in what `settings` leaves open: first from its preset, then from its kind."""
+    own = variant(settings.get("kind", "generator"), settings.get("texture"))
+    defaults = KINDS.get(own, KINDS["generator"])  # validation names a wrong kind or preset
+    preset = PRESETS.get(str(settings.get("preset", defaults["preset"])), {})
+    return merged(defaults, {"loss": preset}, settings)

@@ -1,0 +1,1 @@
+"""From folders, archives and URLs to shards, and from shards to batches."""

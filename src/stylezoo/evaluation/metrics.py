@@ -1,0 +1,104 @@
+"""A model's scores on held-out photos, all at one size so that versions can be compared."""
+
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from stylezoo.config.recipe import COARSE_LOSS, FINE_LOSS, Loss, Recipe
+from stylezoo.data.stream import Photos
+from stylezoo.errors import StylezooError
+from stylezoo.evaluation.judges import Judges
+from stylezoo.hardware import pick_device, pick_dtype, synchronize
+from stylezoo.images.io import load_image
+from stylezoo.images.tensors import to_tensor
+from stylezoo.inference.options import Options
+from stylezoo.inference.stylizer import Stylizer
+from stylezoo.losses.objective import Objective
+from stylezoo.models import load_network
+from stylezoo.zoo.store import Checkpoint
+
+SIZE = 256
+LATENCY_SIZE = 512
+BATCH = 4
+
+
+class Bench:
+    """Held-out photos and one style, on which to score any model."""
+
+    def __init__(self, shards: Path, style: Path) -> None:
+        self.device = pick_device()
+        self.photos = Photos(shards, "held_out").squares(SIZE).to(self.device)
+        self.style = to_tensor(load_image(style)).to(self.device)
+
+    def paint(self, stylizer: Stylizer) -> Tensor:
+        return stylizer.paint(self.photos, Options())
+
+    def objective(self, loss: Loss) -> Objective:
+        return Objective(loss, self.style, self.photos.split(BATCH), pick_dtype(self.device))
+
+    @torch.no_grad()
+    def mean(self, score: Callable[[Tensor, Tensor], dict[str, Tensor]], pictures: Tensor) -> dict[str, float]:
+        """The mean over all photos of `score(pictures, photos)`."""
+        totals: dict[str, float] = {}
+        for some, photos in zip(pictures.split(BATCH), self.photos.split(BATCH), strict=True):
+            for name, value in score(some, photos).items():
+                totals[name] = totals.get(name, 0.0) + value.item() * len(some) / len(pictures)
+        return totals
+
+    def terms(self, objective: Objective, pictures: Tensor) -> dict[str, float]:
+        return self.mean(lambda some, photos: objective(some, objective.targets(photos)), pictures)
+
+    def style_left(self, loss: Loss, scale: dict[str, Any], pictures: Tensor) -> float:
+        """The style distance at one of Durand's scales."""
+        only_style = Loss.model_validate(scale | {"content": 0, "network": loss.network})
+        return self.terms(self.objective(only_style), pictures)["style"]
+
+
+def refuse_degenerate(name: str, pictures: Tensor) -> None:
+    if not pictures.isfinite().all():
+        raise StylezooError(f"{name} is not published: its output is not finite")
+    if pictures.std((2, 3)).max() < 1 / 255:
+        raise StylezooError(f"{name} is not published: its output is one flat colour")
+
+
+def latency_ms(stylizer: Stylizer) -> float:
+    photo = torch.rand(1, 3, LATENCY_SIZE, LATENCY_SIZE, device=stylizer.device)
+    times = []
+    for _ in range(7):
+        start = time.perf_counter()
+        stylizer.paint(photo, Options())
+        synchronize(stylizer.device)
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times[2:])
+
+
+def measure(checkpoint: Checkpoint, recipe: Recipe, bench: Bench) -> dict[str, float]:
+    """Every metric of a zoo entry. Raises if the model is unfit to publish."""
+    stylizer = Stylizer([checkpoint], bench.device)
+    pictures = bench.paint(stylizer)
+    refuse_degenerate(checkpoint.name, pictures)
+    terms = bench.terms(bench.objective(recipe.loss), pictures)
+    if not terms["style"] < 1:
+        raise StylezooError(
+            f"{checkpoint.name} is not published: it is no closer to the style than the photos are "
+            f"(style distance {terms['style']:.2f} of theirs); train it for more steps"
+        )
+    metrics = {"objective": terms["total"], "style_left": terms["style"]}
+    if recipe.kind != "generator":
+        metrics["coarse_style_left"] = bench.style_left(recipe.loss, COARSE_LOSS, pictures)
+        metrics["fine_style_left"] = bench.style_left(recipe.loss, FINE_LOSS, pictures)
+    if "content" in terms:
+        metrics["content_distance"] = terms["content"]
+    if not recipe.texture:
+        metrics |= bench.mean(Judges(bench.device).compare, pictures)
+    network = load_network(recipe.architecture, checkpoint.weights)
+    return {name: round(value, 5) for name, value in metrics.items()} | {
+        "parameters": sum(parameter.numel() for parameter in network.parameters()),
+        "bytes": len(checkpoint.weights),
+        "latency_ms": round(latency_ms(stylizer), 1),
+    }

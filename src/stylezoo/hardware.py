@@ -1,0 +1,56 @@
+"""Which device and precision to compute in."""
+
+import ctypes
+import platform
+
+import torch
+
+from stylezoo.errors import StylezooError, reason
+
+
+def pick_device(name: str | torch.device | None = None) -> torch.device:
+    if name is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        why = reason(error).split(". ")[0]
+        raise StylezooError(f"cannot use device {name!r} ({why}); try cpu") from error
+
+
+def pick_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
+    """`auto` is bfloat16 where the hardware has instructions for it; emulated, it is slow."""
+    if precision not in ("auto", "float32", "bfloat16"):
+        raise StylezooError(f"precision must be auto, float32 or bfloat16, not {precision!r}")
+    if precision != "auto":
+        return torch.float32 if precision == "float32" else torch.bfloat16
+    if device.type == "cuda":
+        native = torch.cuda.get_device_capability(device)[0] >= 8
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def describe(device: torch.device) -> str:
+    """The hardware behind a timing, without naming the host."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"CPU ({torch.backends.cpu.get_cpu_capability()}), {torch.get_num_threads()} threads"
+
+
+def synchronize(device: torch.device) -> None:
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep freed blocks for the next tensor.
+
+    By default it returns each large block to the kernel, and faulting the pages in again takes a
+    quarter of a training step. This is process-wide, so only stylezoo's own commands call it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        m_trim_threshold, m_mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(m_mmap_threshold, 2**27)
+        mallopt(m_trim_threshold, 2**30)

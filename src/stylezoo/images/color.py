@@ -1,0 +1,94 @@
+"""Colour transfer and the filters around it (Durand et al. 2022, section 4)."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from stylezoo.images.statistics import spatial_mean
+
+GRAIN_SIGMA = 3
+GRAIN_RADIUS = 3 * GRAIN_SIGMA
+GUIDED_RADIUS = 4
+# The variance of one grey level. Directions flatter than this, as in a grey photo, stay flat.
+_VARIANCE_FLOOR = 1 / 255**2 / 12
+
+
+def luminance(images: Tensor) -> Tensor:
+    """Rec. 601 luma, N×1×H×W."""
+    return 0.299 * images[:, :1] + 0.587 * images[:, 1:2] + 0.114 * images[:, 2:]
+
+
+def _raw_moments(images: Tensor) -> Tensor:
+    centred = images - 0.5  # keeps E[x²] − E[x]² accurate in float32
+    rows = [centred, *(centred * centred[:, channel, None] for channel in range(3))]
+    return torch.stack([row.mean(3).mean(2) for row in rows], 1)
+
+
+def color_moments(images: Tensor) -> tuple[Tensor, Tensor]:
+    """Each image's colour mean (N×3) and covariance (N×3×3)."""
+    raw = spatial_mean(_raw_moments, images)
+    mean = raw[:, 0]
+    return mean + 0.5, raw[:, 1:] - mean[:, :, None] * mean[:, None, :]
+
+
+def _roots(covariance: Tensor) -> tuple[Tensor, Tensor]:
+    """The symmetric square root and its inverse, by Newton–Schulz iteration.
+
+    Unlike an eigendecomposition, this has finite gradients at equal eigenvalues, needs no host
+    sync, and exports to ONNX. 24 rounds cover the condition numbers that the floor allows.
+    """
+    identity = torch.eye(3, device=covariance.device)
+    covariance = covariance + _VARIANCE_FLOOR * identity
+    trace = (covariance * identity).sum((1, 2), keepdim=True)
+    root, inverse = covariance / trace, identity
+    for _ in range(24):
+        correction = 1.5 * identity - 0.5 * inverse @ root
+        root, inverse = root @ correction, correction @ inverse
+    return root * trace.sqrt(), inverse / trace.sqrt()
+
+
+def match_colors(images: Tensor, mean: Tensor, covariance: Tensor) -> Tensor:
+    """The affine colour layer: give each image this mean (1×3) and covariance (1×3×3)."""
+    with torch.autocast(images.device.type, enabled=False):
+        images = images.float()
+        own_mean, own_covariance = color_moments(images)
+        matrix = _roots(covariance)[0] @ _roots(own_covariance)[1]
+        pixels = images.permute(0, 2, 3, 1) - own_mean[:, None, None]
+        return (pixels @ matrix.mT[:, None] + mean[:, None, None]).permute(0, 3, 1, 2)
+
+
+def _blur(x: Tensor, kernel: Tensor) -> Tensor:
+    """Filter rows and columns with one 1-D kernel, replicating the border."""
+    channels, radius = x.shape[1], len(kernel) // 2
+    weight = (kernel / kernel.sum()).expand(channels, 1, 1, -1)
+    with torch.autocast(x.device.type, enabled=False):
+        x = F.pad(x.float(), (radius,) * 4, "replicate")
+        return F.conv2d(F.conv2d(x, weight, groups=channels), weight.mT, groups=channels)
+
+
+def high_pass(x: Tensor) -> Tensor:
+    """What a Gaussian blur of `GRAIN_SIGMA` pixels removes."""
+    offsets = torch.arange(-GRAIN_RADIUS, GRAIN_RADIUS + 1, device=x.device)
+    return x - _blur(x, torch.exp(-0.5 * (offsets / GRAIN_SIGMA) ** 2))
+
+
+def grain(images: Tensor) -> Tensor:
+    """High-passed luminance: the part of a picture that a fine module may change."""
+    return high_pass(luminance(images))
+
+
+def guided_filter(guide: Tensor, x: Tensor, radius: int, epsilon: float) -> Tensor:
+    """He et al. 2012, algorithm 1: in each window, `x` becomes a linear function of `guide`."""
+    box = torch.ones(2 * radius + 1, device=x.device)
+    n = x.shape[1]
+    means = _blur(torch.cat([guide, guide * guide, x, guide * x], 1), box)
+    guide_mean, guide_square, x_mean, product = means.split([1, 1, n, n], 1)
+    slope = (product - guide_mean * x_mean) / (guide_square - guide_mean**2 + epsilon)
+    slope, offset = _blur(torch.cat([slope, x_mean - slope * guide_mean], 1), box).split(n, 1)
+    return slope * guide + offset
+
+
+def keep_colors(styled: Tensor, photo: Tensor) -> Tensor:
+    """The stylised luminance over the photo's chrominance, which is bent to follow its edges."""
+    light = luminance(styled)
+    return light + guided_filter(light, photo - luminance(photo), GUIDED_RADIUS, epsilon=1e-3)

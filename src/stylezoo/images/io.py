@@ -1,0 +1,171 @@
+"""The one image loader and saver. It needs no torch."""
+
+import io
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from stylezoo.errors import StylezooError, reason
+from stylezoo.files import atomic
+
+MAX_PIXELS = 500_000_000  # the largest pixel-shift cameras give about 400 megapixels
+SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .mpo .png .webp .avif .heic .heif .tif .tiff .bmp .gif .ppm .pgm".split()
+)
+_SAVE_OPTIONS: dict[str, dict[str, Any]] = {
+    "JPEG": {"quality": 95},
+    "PNG": {"compress_level": 1},  # brush texture hardly compresses; level 6 is far slower
+    "WEBP": {"quality": 95},
+    "AVIF": {"quality": 90},
+    "HEIF": {"quality": 90},
+}
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+
+
+class UnreadableImageError(StylezooError):
+    def __init__(self, name: object, why: str) -> None:
+        super().__init__(f"cannot read {name}: {why}")
+        self.why = why
+
+
+def is_image_name(path: PurePath) -> bool:
+    """Whether a path inside a folder or archive is an image's, and not hidden or a system's junk."""
+    junk = any(part.startswith(".") or part in ("__MACOSX", "@eaDir") for part in path.parts)
+    return path.suffix.lower() in SUFFIXES and not junk
+
+
+def find_images(folder: Path) -> list[Path]:
+    """The images at any depth, relative to `folder` and in order."""
+    paths = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
+    return sorted(filter(is_image_name, paths))
+
+
+def check_size(width: int, height: int, name: object) -> None:
+    if width * height > MAX_PIXELS:
+        limit = f"{MAX_PIXELS // 10**6} megapixels"
+        raise UnreadableImageError(name, f"{width}×{height} is over the limit of {limit}")
+    if min(width, height) < 1:
+        raise UnreadableImageError(name, f"{width}×{height} has no pixels")
+
+
+def load_image(source: Path | str | IO[bytes], name: object = None) -> Image.Image:
+    """Decode a whole file to upright 8-bit sRGB: mode RGB, or RGBA if it has transparency."""
+    name = name or source
+    try:
+        with Image.open(source) as image:
+            return to_srgb(image, name)
+    except UnidentifiedImageError as error:
+        raise UnreadableImageError(name, "it is not an image in a known format") from error
+    except Image.DecompressionBombError as error:
+        why = f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
+        raise UnreadableImageError(name, why) from error
+    except OSError as error:
+        raise UnreadableImageError(name, reason(error)) from error
+
+
+def to_srgb(image: Image.Image, name: object = "the image") -> Image.Image:
+    """What a viewer shows for `image`, as a new RGB or RGBA image without metadata."""
+    check_size(*image.size, name)
+    try:
+        image.load()
+        image = ImageOps.exif_transpose(image)
+    except Exception as error:  # decoders raise anything from EOFError to struct.error
+        raise UnreadableImageError(name, reason(error)) from error
+    profile = image.info.get("icc_profile")
+    if image.mode in ("I", "F") or image.mode.startswith("I;16"):
+        image = _to_8_bits(image)
+    alpha = None
+    if image.has_transparency_data:
+        grey = image.mode in ("1", "L", "LA", "La")
+        image = image.convert("LA" if grey else "RGBA")
+        alpha = image.getchannel("A")
+        image = image.convert("L" if grey else "RGB")
+    image = _apply_profile(image, profile)
+    if alpha is not None and alpha.getextrema() != (255, 255):
+        image.putalpha(alpha)
+    image.info = {}
+    return image
+
+
+def _to_8_bits(image: Image.Image) -> Image.Image:
+    values = np.asarray(image)
+    scaled = np.nan_to_num(values * np.float32(255 if image.mode == "F" else 1 / 257))
+    grey = Image.fromarray(scaled.round().clip(0, 255).astype(np.uint8))
+    if "transparency" in image.info:
+        grey.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
+    return grey
+
+
+def _apply_profile(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if image.mode not in ("RGB", "L", "CMYK"):
+        image = image.convert("RGB")
+    if profile:
+        try:
+            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            if not ImageCms.getProfileDescription(source).startswith("sRGB"):
+                srgb = ImageCms.createProfile("sRGB")
+                image = ImageCms.profileToProfile(image, source, srgb, outputMode="RGB") or image
+        except (OSError, ImageCms.PyCMSError):
+            pass  # viewers, too, ignore a damaged or mismatched profile
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def opaque(image: Image.Image) -> Image.Image:
+    """The RGB of a loaded image, its hidden pixels replaced by a smooth spread of visible ones."""
+    if image.mode == "RGB":
+        return image
+    visible = image.getchannel("A").point(lambda alpha: 255 * (alpha > 0))
+    if max(image.size) == 1:
+        backdrop = Image.new("RGB", image.size, "grey")
+    else:
+        solid = image.copy()
+        solid.putalpha(visible)
+        backdrop = opaque(solid.reduce(4)).resize(image.size, Image.Resampling.BILINEAR)
+    return Image.composite(image.convert("RGB"), backdrop, visible)
+
+
+def with_alpha_of(original: Image.Image, picture: Image.Image) -> Image.Image:
+    if original.mode == "RGBA":
+        picture.putalpha(original.getchannel("A"))
+    return picture
+
+
+def resize_short_side(
+    image: Image.Image, side: int, resample: Image.Resampling = Image.Resampling.LANCZOS
+) -> Image.Image:
+    ratio = side / min(image.size)
+    size = (round(image.width * ratio), round(image.height * ratio))
+    return image.resize(size, resample, reducing_gap=3.0)
+
+
+def image_format(path: Path) -> str:
+    """The format that `save_image` would write to `path`."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise StylezooError(f"cannot write {path}: end its name in .png, .jpg, .webp or .tif")
+    return Image.registered_extensions()[path.suffix.lower()].replace("MPO", "JPEG")
+
+
+def save_image(image: Image.Image, path: Path, **options: Any) -> None:
+    """Write atomically, in the format that the suffix names. JPEG shows white behind a cut-out."""
+    kind = image_format(path)
+    if image.mode == "RGBA" and kind in ("JPEG", "PPM", "BMP"):
+        image = Image.composite(image, Image.new("RGB", image.size, "white"), image)
+    with atomic(path) as draft:
+        try:
+            image.save(draft, kind, **_SAVE_OPTIONS.get(kind, {}) | options)
+        except (ValueError, RuntimeError) as error:  # such as a side too long for WebP
+            raise StylezooError(f"cannot write {path}: {reason(error)}") from error
+
+
+def color_statistics(image: Image.Image) -> dict[str, Any]:
+    """The colour mean and covariance of a loaded image's visible pixels, as plain lists."""
+    stride = 1 + image.width * image.height // 2**22  # millions of samples are plenty
+    pixels = np.asarray(image).reshape(-1, len(image.mode))[::stride] / 255
+    colors, alpha = pixels[:, :3], pixels[:, 3] if pixels[:, 3:].any() else None
+    mean = np.average(colors, axis=0, weights=alpha)
+    return {"mean": mean.tolist(), "covariance": np.cov(colors.T, ddof=0, aweights=alpha).tolist()}

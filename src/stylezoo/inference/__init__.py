@@ -1,0 +1,1 @@
+"""Applying models to images, folders and video, and exporting them."""

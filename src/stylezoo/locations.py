@@ -1,0 +1,26 @@
+"""Where the package's own files and the user's workspace are."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+STARTER = PACKAGE / "starter"
+# dvc.yaml, pipelines/, cluster/ and zoo/: the checkout's own, or the copy that a wheel is built with.
+HOME = PACKAGE / "_home" if (PACKAGE / "_home").is_dir() else PACKAGE.parents[1]
+WORKSPACE_FILES = (
+    "dvc.yaml",
+    "params.yaml",
+    "pipelines/profiles",
+    "pipelines/downloads",
+    "cluster",
+    ".dvc/config",
+    ".dvc/.gitignore",
+    ".dvcignore",
+    ".gitignore",
+)
+
+
+def find_workspace() -> Path | None:
+    """The nearest folder, from here upwards, that holds the pipeline."""
+    here = Path.cwd()
+    markers = ("params.yaml", "pipelines/profiles")
+    return next((at for at in (here, *here.parents) if all((at / m).exists() for m in markers)), None)

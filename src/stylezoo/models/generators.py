@@ -1,0 +1,103 @@
+"""Whole-style generators: ours, after Cheng et al. 2019, and Johnson et al. 2016's baseline."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from stylezoo.models.layers import InstanceNorm, Network, conv
+
+
+class Fire(nn.Module):
+    """SqueezeNet's module as a residual: a 1×1 squeeze feeding 1×1 and 3×3 expands."""
+
+    def __init__(self, width: int, squeeze: int) -> None:
+        super().__init__()
+        self.squeeze = conv(width, squeeze, 1)
+        self.expand1 = conv(squeeze, width // 2, 1)
+        self.expand3 = conv(squeeze, width // 2, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        squeezed = self.squeeze(x).relu_()
+        return torch.cat([self.expand1(squeezed), self.expand3(squeezed)], 1).add_(x)
+
+
+class SubPixel(nn.Module):
+    """Doubles the resolution by a 3×3 convolution and a pixel shuffle, without the usual grid.
+
+    The four phases share their bias and the sum of their taps, so a flat input stays flat.
+    """
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(4 * outputs, inputs, 3, 3))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        phases = self.weight.unflatten(0, (-1, 4))
+        level = phases.mean((3, 4), keepdim=True)
+        weight = (phases - level + level.mean(1, keepdim=True)).flatten(0, 1)
+        bias = self.bias[:, None].expand(-1, 4).flatten()
+        x = F.pad(x, (1, 1, 1, 1), "replicate")
+        return F.pixel_shuffle(F.conv2d(x, weight.to(x.dtype), bias.to(x.dtype)), 2)
+
+
+class FireGenerator(Network):
+    """An encoder to quarter resolution, Fire modules, and a mirrored decoder.
+
+    No layer runs at full resolution, where memory traffic would outweigh the arithmetic.
+    """
+
+    multiple = 4
+    reach = 48
+
+    def __init__(self, width: int = 128, squeeze: int = 64) -> None:
+        super().__init__()
+        self.stem = conv(3, 32, 6, stride=2)
+        self.down = conv(32, width, 4, stride=2)
+        # Each norm costs a tiled photo another pass. Three train almost as well as nine.
+        self.transform = nn.Sequential(InstanceNorm(width))
+        for _ in range(2):
+            self.transform.extend([*(Fire(width, squeeze) for _ in range(4)), InstanceNorm(width)])
+        self.narrow = conv(width, 32, 3)
+        self.up = conv(32, 32, 3)
+        self.out = SubPixel(32, 3)
+
+    def forward(self, images: Tensor, noise: Tensor) -> Tensor:
+        half = self.stem((images - 0.5).mul_(4).to(self.stem.weight.dtype)).relu_()
+        x = self.narrow(self.transform(self.down(half)))
+        x = F.interpolate(x, scale_factor=2.0).add_(half).relu_()
+        return self.out(self.up(x).relu_()).float().mul_(0.25).add_(0.5)
+
+
+def _block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(conv(inputs, outputs, kernel, stride), InstanceNorm(outputs), nn.ReLU(True))
+
+
+class Residual(nn.Sequential):
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)
+
+
+class Johnson(Network):
+    """Five residual blocks, with instance norm and nearest-neighbour upsampling."""
+
+    multiple = 4
+    reach = 60
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            _block(3, 32, 9),
+            _block(32, 64, 3, stride=2),
+            _block(64, 128, 3, stride=2),
+            *(Residual(_block(128, 128, 3), conv(128, 128, 3), InstanceNorm(128)) for _ in range(5)),
+            nn.Upsample(scale_factor=2),
+            _block(128, 64, 3),
+            nn.Upsample(scale_factor=2),
+            _block(64, 32, 3),
+        )
+        self.out = conv(32, 3, 9)
+
+    def forward(self, images: Tensor, noise: Tensor) -> Tensor:
+        x = self.body((images - 0.5).mul_(4).to(self.out.weight.dtype))
+        return self.out(x).float().mul_(0.25).add_(0.5)

@@ -1,0 +1,57 @@
+"""Running DVC in a workspace, around training that happened outside it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from stylezoo.config.plan import read_plan
+from stylezoo.config.workspace import Workspace
+from stylezoo.errors import StylezooError
+from stylezoo.training.run import Run
+
+
+def _dvc(root: Path, *arguments: str, capture: bool = False) -> subprocess.CompletedProcess[str]:
+    # The stages call `stylezoo`, which must be this environment's even if it isn't activated.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    command = [sys.executable, "-m", "dvc", "--wait-for-lock", *arguments]
+    environment = os.environ | {"PATH": path}
+    return subprocess.run(command, cwd=root, env=environment, text=True, capture_output=capture, check=False)
+
+
+def repro(workspace: Workspace, *stages: str) -> bool:
+    """Whether all of these stages, and those before them, came up to date."""
+    return _dvc(workspace.root, "repro", "--keep-going", *stages).returncode == 0
+
+
+def stale_stages(workspace: Workspace) -> set[str]:
+    status = _dvc(workspace.root, "status", "--json", "dvc.yaml", capture=True)
+    if status.returncode:
+        raise StylezooError(f"`dvc status` failed: {' '.join(status.stderr.split())[:300]}")
+    return set(json.loads(status.stdout))
+
+
+def untrained(workspace: Workspace, names: list[str], stale: set[str]) -> list[str]:
+    """The models for which `dvc repro` would have to train, or to make a plan first."""
+
+    def ready(name: str) -> bool:
+        if {f"style@{name}", f"prepare@{workspace.recipes[name].data}"} & stale:
+            return False
+        run = Run.of(workspace.runs, name, read_plan(workspace.plan(name)))
+        return f"train@{name}" not in stale or run.finished
+
+    return [name for name in names if not ready(name)]
+
+
+def plan_models(workspace: Workspace, names: list[str]) -> None:
+    repro(workspace, "check", *(f"style@{name}" for name in names))
+
+
+def publish_trained(workspace: Workspace, names: list[str]) -> list[str]:
+    """Take finished runs through the rest of the pipeline; return the models that didn't get there."""
+    waiting = untrained(workspace, names, stale_stages(workspace))
+    if ready := [f"publish@{name}" for name in names if name not in waiting]:
+        repro(workspace, *ready)
+    stale = stale_stages(workspace)
+    return [n for n in names if n in waiting or {f"{s}@{n}" for s in ("train", "evaluate", "publish")} & stale]

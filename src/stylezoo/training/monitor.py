@@ -1,0 +1,101 @@
+"""What the first rank writes down while a run trains, and its result at the end."""
+
+import csv
+import os
+import subprocess
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from stylezoo.config.plan import Plan
+from stylezoo.files import atomic, sha256_file, write_json
+from stylezoo.hardware import describe
+from stylezoo.images.io import save_image
+from stylezoo.images.tensors import to_image
+from stylezoo.losses.heads import FITTED
+from stylezoo.losses.pretrained import trunk_file
+from stylezoo.models import dump_network
+from stylezoo.models.noise import Noise
+from stylezoo.training.run import LOSSES, TRAINING, Run
+from stylezoo.training.step import Trainer
+from stylezoo.zoo.index import WEIGHTS
+
+
+def current_commit(root: Path) -> str | None:
+    if "STYLEZOO_COMMIT" in os.environ:  # a cluster job's snapshot is no repository
+        return os.environ["STYLEZOO_COMMIT"] or None
+    with suppress(OSError, subprocess.CalledProcessError):
+        command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+        return subprocess.check_output(command, cwd=root, text=True, stderr=subprocess.DEVNULL).strip()
+    return None
+
+
+def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        flat |= _flattened(value, f"{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+class Monitor:
+    def __init__(
+        self, run: Run, name: str, plan: Plan, trainer: Trainer, held_out: Tensor, ranks: int
+    ) -> None:
+        self.run, self.plan, self.trainer, self.held_out = run, plan, trainer, held_out
+        self.setting = {"hardware": describe(trainer.device), "processes": ranks}
+        events = run.events()
+        if not events:
+            params = _flattened(plan.model_dump(exclude={"recipe"}) | plan.recipe.model_dump())
+            run.log("start", id=uuid.uuid4().hex, name=name, params=params)
+        self.commit = current_commit(Path.cwd())
+        tags = self.setting | {"commit": self.commit, "slurm_job": os.environ.get("SLURM_JOB_ID")}
+        run.log("status", status="RUNNING", tags=tags)
+        # Steps between the last checkpoint and a kill are taken again, but recorded once.
+        self._recorded = {(event["type"], event.get("step")) for event in events}
+
+    def losses(self, step: int, values: dict[str, float]) -> None:
+        if ("train", step) not in self._recorded:
+            self.run.log("train", step=step, metrics=values)
+
+    @torch.no_grad()
+    def score(self, step: int) -> None:
+        """The objective on held-out photos, and a preview of them."""
+        if ("held_out", step) in self._recorded:
+            return
+        network, objective, photos = self.trainer.network, self.trainer.objective, self.held_out
+        noise = Noise(0, photos.device)(0, 0, *photos.shape[2:]).expand(len(photos), -1, -1, -1)
+        pictures = network.eval().paint(photos, noise).clamp(0, 1)
+        network.train()
+        terms = objective(pictures, objective.targets(photos))
+        preview = f"previews/{step}.jpg"
+        save_image(to_image(torch.cat(pictures[:4].split(1), 3)), self.run.folder / preview)
+        values = {name: terms[name].item() for name in self.trainer.names}
+        self.run.log("held_out", step=step, metrics=values, preview=preview)
+
+    def finish(self, seconds: float) -> None:
+        events, loss = self.run.events(), self.plan.recipe.loss
+        networks = {loss.network: trunk_file(loss.network)}
+        networks |= {f"{n}-head": FITTED / f"{n}.safetensors" for n in ("edge", "depth") if getattr(loss, n)}
+        networks |= {"dinov2": trunk_file("dinov2")} if loss.depth else {}
+        facts = self.setting | {
+            "plan_sha256": self.plan.key,
+            "run_id": events[0]["id"],
+            "commit": self.commit,
+            "seconds": round(seconds, 1),
+            "precision": str(self.trainer.dtype).removeprefix("torch."),
+            "loss_networks": {name: sha256_file(path) for name, path in networks.items()},
+        }
+        with atomic(self.run.result) as draft:
+            write_json(draft / TRAINING, facts)
+            (draft / WEIGHTS).write_bytes(dump_network(self.trainer.network))
+            rows = [{"step": e["step"]} | e["metrics"] for e in events if e["type"] == "train"]
+            with (draft / LOSSES).open("w", newline="") as file:
+                writer = csv.DictWriter(file, rows[0])
+                writer.writeheader()
+                writer.writerows(rows)
+        self.run.log("status", status="FINISHED")
+        self.run.checkpoint.unlink(missing_ok=True)

@@ -1,0 +1,71 @@
+"""Muon on hidden kernels and Adam on the rest, with all state on the device."""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor, nn
+
+MUON_RATE_FACTOR = 4  # Muon's 0.02 goes with Adam's 5e-3
+MOMENTUM = 0.95
+BETAS = (0.9, 0.99)
+
+
+def orthogonalize(matrices: Tensor) -> Tensor:
+    """Push each matrix's singular values towards 1 by Jordan et al.'s quintic iteration."""
+    tall = matrices.shape[1] > matrices.shape[2]
+    x = matrices.mT if tall else matrices
+    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    for _ in range(5):
+        square = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(square, square, square, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.mT if tall else x
+
+
+def rate_at(step: int, steps: int) -> float:
+    """The share of the peak rate: a short warm-up, then a linear decay to zero."""
+    warm_up = min(50, 1 + steps // 20)
+    return min((step + 1) / warm_up, 1.0) * (1 - step / steps)
+
+
+class Optimizer:
+    """torch's own Muon takes only matrices, one at a time; this takes kernels, batched by shape.
+
+    `state` holds tensors only, and they are updated in place, so a CUDA graph can replay `step`
+    and a checkpoint needs no pickle.
+    """
+
+    def __init__(self, network: nn.Module, muon: bool, dtype: torch.dtype) -> None:
+        self.dtype = dtype
+        self.kernels: dict[str, list[Tensor]] = defaultdict(list)
+        self.others: list[Tensor] = []
+        for name, parameter in network.named_parameters():
+            hidden = parameter.ndim == 4 and parameter.shape[1] >= 8 and not name.startswith("out.")
+            group = self.kernels[str(tuple(parameter.shape))] if muon and hidden else self.others
+            group.append(parameter)
+        flat = self.others[0].new_zeros(sum(parameter.numel() for parameter in self.others))
+        self.state = {"step": flat.new_zeros(()), "mean": flat, "square": flat.clone()}
+        for shape, group in self.kernels.items():
+            self.state[shape] = flat.new_zeros(len(group), *group[0].flatten(1).shape)
+
+    @torch.no_grad()
+    def step(self, grads: dict[Tensor, Tensor], rate: Tensor) -> None:
+        self._adam(torch.cat([grads[parameter].flatten() for parameter in self.others]), rate)
+        for shape, group in self.kernels.items():
+            grad = torch.stack([grads[parameter].flatten(1) for parameter in group])
+            momentum = self.state[shape].lerp_(grad, 1 - MOMENTUM)
+            update = orthogonalize(grad.lerp(momentum, MOMENTUM).to(self.dtype)).float()
+            gain = MUON_RATE_FACTOR * max(1, grad.shape[1] / grad.shape[2]) ** 0.5
+            _subtract(group, (update * (rate * gain)).flatten())
+
+    def _adam(self, grad: Tensor, rate: Tensor) -> None:
+        step = self.state["step"].add_(1)
+        mean = self.state["mean"].lerp_(grad, 1 - BETAS[0]) / (1 - BETAS[0] ** step)
+        square = self.state["square"].lerp_(grad**2, 1 - BETAS[1]) / (1 - BETAS[1] ** step)
+        # 1e-6, not 1e-8: a bias before a norm has rounding noise for a gradient, and must rest.
+        _subtract(self.others, rate * mean / (square.sqrt() + 1e-6))
+
+
+def _subtract(parameters: list[Tensor], flat: Tensor) -> None:
+    pieces = flat.split([parameter.numel() for parameter in parameters])
+    for parameter, piece in zip(parameters, pieces, strict=True):
+        parameter.sub_(piece.view(parameter.shape))

@@ -1,0 +1,74 @@
+"""The processes of one job: joining them, stopping them together, and leaving no orphan."""
+
+import os
+import signal
+import threading
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import psutil
+import torch
+from accelerate import Accelerator, InitProcessGroupKwargs
+from torch import Tensor
+
+from stylezoo.errors import StylezooError
+from stylezoo.progress import say
+
+
+class Ranks:
+    def __init__(self, expected: int, stop_file: Path | None) -> None:
+        cuda = torch.cuda.is_available()
+        group = InitProcessGroupKwargs("nccl" if cuda else "gloo", timeout=timedelta(minutes=10))
+        self.accelerator = Accelerator(cpu=not cuda, kwargs_handlers=[group])
+        self.count, self.index = self.accelerator.num_processes, self.accelerator.process_index
+        self.main, self.device = self.index == 0, self.accelerator.device
+        if self.count != expected:
+            raise StylezooError(
+                f"this job asked for {expected} ranks and got {self.count}; "
+                "`accelerate launch` connects ranks only with --multi_gpu, on CPUs too"
+            )
+        self._stop_file, self._signalled = stop_file, False
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+
+    def _on_signal(self, *_: object) -> None:
+        self._signalled = True
+
+    def sum(self, x: Tensor) -> Tensor:
+        total: Tensor = self.accelerator.reduce(x, "sum")
+        return total
+
+    def must_stop(self) -> bool:
+        """Whether any rank was told to stop. All ranks get the same answer at the same step."""
+        if self._signalled or (self.main and self._stop_file and self._stop_file.exists()):
+            self.accelerator.set_trigger()
+        return bool(self.accelerator.check_trigger())
+
+    def leave(self) -> None:
+        self.accelerator.wait_for_everyone()
+        self.accelerator.end_training()
+
+
+def ignore_signals(_worker: int) -> None:
+    """Loader workers must outlive a stop signal, or their rank dies before it has saved."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+
+
+def exit_with(pids: list[int]) -> None:
+    """End this process when any of these ends: DVC and launchers orphan what they started."""
+
+    def watch() -> None:
+        try:
+            processes = [psutil.Process(pid) for pid in pids]
+            while all(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in processes):
+                time.sleep(0.5)
+        except psutil.NoSuchProcess:
+            pass
+        try:
+            say("stylezoo: the process that started this training is gone; run again to resume")
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,57 @@
+"""A run's folder, outside DVC's outputs: its record, its checkpoint and at last its result.
+
+The record is the truth about a run; MLflow only mirrors it. This module needs no torch.
+"""
+
+import json
+import time
+from pathlib import Path
+from typing import Any, Self
+
+from stylezoo.config.plan import Plan
+from stylezoo.errors import StylezooError, reason
+
+Event = dict[str, Any]
+TRAINING, LOSSES = "training.json", "losses.csv"
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.record = folder / "record.jsonl"
+        self.checkpoint = folder / "checkpoint.safetensors"
+        self.result = folder / "result"
+
+    @classmethod
+    def of(cls, runs: Path, name: str, plan: Plan) -> Self:
+        return cls(runs / f"{name}-{plan.key[:16]}")
+
+    @classmethod
+    def all(cls, runs: Path) -> list[Self]:
+        return [cls(record.parent) for record in sorted(runs.glob("*/record.jsonl"))]
+
+    @property
+    def finished(self) -> bool:
+        return self.result.is_dir()
+
+    def events(self) -> list[Event]:
+        """The record so far. The first event, of type `start`, holds the run's id."""
+        data = self.record.read_bytes() if self.record.exists() else b""
+        return [json.loads(line) for line in data.split(b"\n")[:-1]]  # the last may be torn
+
+    def log(self, kind: str, **fields: Any) -> None:
+        line = json.dumps({"type": kind, "time": time.time(), **fields}) + "\n"
+        try:
+            with self.record.open("a") as file:
+                file.write(line)
+        except OSError as error:
+            raise StylezooError(f"cannot write {self.record}: {reason(error)}") from error
+
+    def tidy(self) -> None:
+        """Drop what a kill or a full disk left half-written."""
+        for draft in self.folder.glob(".*.partial"):
+            if draft.is_file():
+                draft.unlink()
+        if self.record.exists():
+            with self.record.open("rb+") as file:
+                file.truncate(file.read().rfind(b"\n") + 1)

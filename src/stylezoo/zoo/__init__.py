@@ -1,0 +1,1 @@
+"""The zoo: its format, reading it from anywhere, and publishing into it. No torch."""

@@ -1,0 +1,108 @@
+"""index.json, which alone says what a zoo holds. Plain dataclasses keep `list` quick to start."""
+
+import difflib
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from stylezoo.errors import StylezooError
+
+FORMAT = 1
+INDEX = "index.json"
+WEIGHTS, CONFIG, CARD, PREVIEW = FILES = ("model.safetensors", "config.json", "README.md", "preview.jpg")
+_NAME = re.compile(r"[a-z][a-z0-9_-]*")
+_SHA256 = re.compile(r"[0-9a-f]{64}")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One version of one model."""
+
+    name: str
+    version: int
+    kind: str
+    texture: bool
+    title: str
+    metrics: dict[str, float]
+    files: dict[str, str]  # each file's sha256
+
+    def __post_init__(self) -> None:
+        # Names, numbers and hashes become paths, in the zoo and in the cache.
+        if not _NAME.fullmatch(self.name) or self.version < 1:
+            raise ValueError(f"{self.ref!r} is not a model's name")
+        if not all(_SHA256.fullmatch(self.files[file]) for file in FILES):
+            raise ValueError(f"{self.ref} has a malformed hash")
+
+    @property
+    def ref(self) -> str:
+        return f"{self.name}@v{self.version}"
+
+    @property
+    def folder(self) -> str:
+        return f"{self.name}/v{self.version}"
+
+    @property
+    def sha256(self) -> str:
+        return self.files[WEIGHTS]
+
+
+@dataclass
+class Index:
+    entries: list[Entry] = field(default_factory=list)
+    champions: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, data: bytes, where: object) -> Self:
+        index = cls()
+        try:
+            values = json.loads(data)
+            check_format(values, where)
+            for name, model in values["models"].items():
+                for number, version in model["versions"].items():
+                    facts = (version[key] for key in ("kind", "texture", "title", "metrics", "files"))
+                    index.entries.append(Entry(name, int(number), *facts))
+                index.champions[name] = int(model["champion"])
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise StylezooError(f"{where} has a damaged {INDEX}: {error!r}") from error
+        return index
+
+    def dump(self) -> dict[str, Any]:
+        models = {}
+        for champion in self.all_champions():
+            versions = {
+                str(entry.version): {k: v for k, v in vars(entry).items() if k not in ("name", "version")}
+                for entry in self.versions(champion.name)
+            }
+            models[champion.name] = {"kind": champion.kind, "champion": champion.version, "versions": versions}
+        return {"format": FORMAT, "models": models}
+
+    def versions(self, name: str) -> list[Entry]:
+        return sorted((entry for entry in self.entries if entry.name == name), key=lambda e: e.version)
+
+    def all_champions(self) -> list[Entry]:
+        return [self.find(name) for name in sorted(self.champions)]
+
+    def is_champion(self, entry: Entry) -> bool:
+        return self.champions[entry.name] == entry.version
+
+    def find(self, ref: str) -> Entry:
+        """`NAME@vN`, or a bare name's champion."""
+        name, at, wanted = ref.partition("@")
+        if name not in self.champions:
+            near = difflib.get_close_matches(name.lower(), self.champions, n=1, cutoff=0.5)
+            hint = f"did you mean {near[0]}?" if near else "`stylezoo list` shows what it has"
+            raise StylezooError(f"the zoo has no model {name!r}; {hint}")
+        versions = {f"v{entry.version}": entry for entry in self.versions(name)}
+        wanted = wanted if at else f"v{self.champions[name]}"
+        if wanted not in versions:
+            raise StylezooError(f"{name} has no version {wanted!r}; it has {', '.join(versions)}")
+        return versions[wanted]
+
+
+def check_format(values: dict[str, Any], where: object) -> None:
+    if values["format"] > FORMAT:
+        raise StylezooError(
+            f"{where} is in format {values['format']} and this stylezoo reads up to {FORMAT}; "
+            "upgrade stylezoo"
+        )

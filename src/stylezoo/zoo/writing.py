@@ -1,0 +1,120 @@
+"""Changing a zoo in a folder. Replacing index.json is the one step that makes a change real."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from stylezoo.errors import StylezooError
+from stylezoo.files import atomic, sha256_file, write_json
+from stylezoo.zoo.index import CARD, CONFIG, FILES, FORMAT, INDEX, PREVIEW, WEIGHTS, Entry, Index
+from stylezoo.zoo.pages import model_card
+from stylezoo.zoo.store import Zoo
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[Index]:
+    """The zoo's current index, with other writers held off."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock", mode=0o666):  # a team's members share it
+        yield Zoo(folder).index if (folder / INDEX).exists() else Index()
+
+
+def _write_version(folder: Path, entry: Entry, files: dict[str, bytes]) -> None:
+    with atomic(folder / entry.folder) as draft:
+        draft.mkdir()
+        for file, data in files.items():
+            (draft / file).write_bytes(data)
+
+
+def _holds(folder: Path, entry: Entry) -> bool:
+    paths = {folder / entry.folder / file: sha256 for file, sha256 in entry.files.items()}
+    return all(path.is_file() and sha256_file(path) == sha256 for path, sha256 in paths.items())
+
+
+def _draft(name: str, version: int, config: dict[str, Any], weights: bytes, preview: bytes) -> tuple[Entry, dict[str, bytes]]:
+    config = {"format": FORMAT, "name": name, "version": version} | config
+    files = {
+        WEIGHTS: weights,
+        CONFIG: json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n",
+        CARD: model_card(config).encode(),
+        PREVIEW: preview,
+    }
+    hashes = {file: hashlib.sha256(data).hexdigest() for file, data in files.items()}
+    kind, texture = config["recipe"]["kind"], config["recipe"]["texture"]
+    return Entry(name, version, kind, texture, config["title"], config["metrics"], hashes), files
+
+
+def publish(
+    folder: Path,
+    name: str,
+    config: dict[str, Any],
+    weights: bytes,
+    preview: bytes,
+    objection: Callable[[Entry], str | None],
+) -> tuple[Entry, str]:
+    """Add a version unless these weights are there already; return it and what happened.
+
+    `objection(champion)` says why the new version should not take over, or None if it should.
+    """
+    with locked(folder) as index:
+        versions, sha256 = index.versions(name), hashlib.sha256(weights).hexdigest()
+        if same := next((entry for entry in versions if entry.sha256 == sha256), None):
+            return same, f"{same.ref} has these weights already"
+        champion = index.find(name) if versions else None
+        why_not = objection(champion) if champion else None
+        # A folder that the index doesn't list is a killed publish, or a version whose index was
+        # reverted. It is taken up if it is this very version, and otherwise left alone.
+        number = versions[-1].version if versions else 0
+        while True:
+            number += 1
+            entry, files = _draft(name, number, config, weights, preview)
+            fresh = not (folder / entry.folder).exists()
+            if fresh or _holds(folder, entry):
+                break
+        if fresh:
+            _write_version(folder, entry, files)
+        index.entries.append(entry)
+        if not why_not:
+            index.champions[name] = number
+        try:
+            write_json(folder / INDEX, index.dump())
+        except StylezooError:
+            if fresh:
+                shutil.rmtree(folder / entry.folder)
+            raise
+    if champion and why_not:
+        return entry, (
+            f"published {entry.ref}; it stays a challenger because {why_not}. See `stylezoo compare "
+            f"{champion.ref} {entry.ref}`, and switch with `stylezoo promote {entry.ref}`"
+        )
+    return entry, f"published {entry.ref} as the champion"
+
+
+def promote(folder: Path, ref: str) -> Entry:
+    with locked(folder) as index:
+        entry = index.find(ref)
+        Zoo(folder).checkpoints(entry.ref)  # a damaged version must not become the default
+        index.champions[entry.name] = entry.version
+        write_json(folder / INDEX, index.dump())
+    return entry
+
+
+def download(zoo: Zoo, entry: Entry, folder: Path) -> Path:
+    """Copy one version into `folder`, which thereby becomes a zoo too."""
+    files = {file: zoo.read(entry, file) for file in FILES}
+    with locked(folder) as index:
+        if not (folder / entry.folder).exists():
+            _write_version(folder, entry, files)
+        elif not _holds(folder, entry):
+            raise StylezooError(f"{folder / entry.folder} holds something else; choose another folder")
+        index.entries = [other for other in index.entries if other.ref != entry.ref] + [entry]
+        if zoo.index.is_champion(entry) or entry.name not in index.champions:
+            index.champions[entry.name] = entry.version
+        write_json(folder / INDEX, index.dump())
+    return folder / entry.folder
