@@ -5,6 +5,20 @@ stages:
     cmd: stylezoo stage check
     deps: [params.yaml]
 
+  # Listed before the stages it depends on, so that DVC takes each model all the way to the zoo
+  # before it starts the next.
+  publish:
+    foreach: ${models}
+    do:
+      desc: Add a version to the zoo. The zoo is no output, or DVC would wipe it.
+      cmd: stylezoo stage publish '${key}'
+      deps:
+        - build/models/${key}/model.safetensors
+        - build/evaluations/${key}/metrics.json
+      params: [zoo]
+      outs:
+        - build/receipts/${key}.json: {cache: false, persist: true}
+
   prepare:
     foreach: ${data}
     do:
@@ -62,15 +76,3 @@ stages:
       outs: ["build/evaluations/${key}/measured.json"]
       metrics: ["build/evaluations/${key}/metrics.json"]
       plots: ["build/evaluations/${key}/preview.jpg"]
-
-  publish:
-    foreach: ${models}
-    do:
-      desc: Add a version to the zoo. The zoo is no output, or DVC would wipe it.
-      cmd: stylezoo stage publish '${key}'
-      deps:
-        - build/models/${key}/model.safetensors
-        - build/evaluations/${key}/metrics.json
-      params: [zoo]
-      outs:
-        - build/receipts/${key}.json: {cache: false, persist: true}

@@ -7,12 +7,12 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 import typer
-from datasets import bsds_crop, bsds_photos, redweb_crop, redweb_photos
+from pairs import bsds_crop, bsds_photos, redweb_crop, redweb_photos
 from safetensors.torch import save
 from torch import Tensor
 
 from stylezoo.files import write_bytes
-from stylezoo.hardware import pick_device, pick_dtype
+from stylezoo.hardware import pick_device, pick_dtype, reuse_freed_memory
 from stylezoo.losses.heads import EDGE_LAYERS, new_head
 from stylezoo.losses.trunks import VGG, Dino, Features, ResNet18
 
@@ -44,6 +44,7 @@ def depth_loss(predicted: Tensor, truth: Tensor) -> Tensor:
 
 def main(name: str, data: Path, out: Path, steps: int = 1500, pool: int = 400) -> None:
     """Train on a pool of crops' features, since the trunk costs far more than the head."""
+    reuse_freed_memory()
     torch.manual_seed(0)
     rng = random.Random(0)
     device = pick_device()
@@ -61,13 +62,15 @@ def main(name: str, data: Path, out: Path, steps: int = 1500, pool: int = 400) -
         return {key: features[key] for key in head.layers} | {"target": target.to(device)}
 
     examples = [example(index) for index in range(pool)]
-    optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.05)
+    optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.05 if edges else 0.3)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, steps, pct_start=0.05)
     for step in range(steps):
         if pool < 2 * len(photos):  # a small pool is renewed as it is used
             examples[step % pool] = example(pool + step)
         chosen = rng.choices(examples, k=batch)
         features = {key: torch.cat([one[key] for one in chosen]) for key in chosen[0]}
+        if not edges:  # so few photos are soon learnt by heart
+            features |= {key: F.dropout2d(features[key], 0.3) for key in head.layers}
         with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
             predicted = head(features)
         loss = loss_of(predicted, features["target"])

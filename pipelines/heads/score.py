@@ -7,8 +7,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 import typer
-from datasets import bsds_boundaries, bsds_photos, redweb_pair, redweb_photos
 from fit import trunk_of
+from pairs import bsds_boundaries, bsds_photos, redweb_pair, redweb_photos
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -47,14 +47,16 @@ def misordered(predicted: Tensor, truth: Tensor) -> list[float]:
 
 
 @torch.no_grad()
-def main(name: str, data: Path, weights: Path, out: Path) -> None:
+def main(name: str, data: Path, weights: Path, out: Path, every: int = 1) -> None:
     torch.manual_seed(0)
     cpu, head = torch.device("cpu"), new_head(name)
     head.load_state_dict(load_file(weights))
     trunk, head = trunk_of(name, cpu, pick_dtype(cpu)), head.to(pick_dtype(cpu))
     if name.startswith("edge"):
-        photos = bsds_photos(data, "test")
-        maps = [head(trunk(to_tensor(load_image(photo)))).sigmoid()[0, 0].numpy() for photo in photos]
+        photos = bsds_photos(data, "test")[::every]
+        maps = [
+            head(trunk(to_tensor(load_image(photo)))).sigmoid()[0, 0].numpy() for photo in photos
+        ]
         with ProcessPoolExecutor(cores()) as pool:
             found, true, right, drawn = sum(pool.map(match_counts, maps, photos))
         f_measure = 2 / (true / found + drawn / right)

@@ -10,7 +10,7 @@ class StylezooError(Exception):
 class StoppedError(StylezooError):
     """Training was told to stop, and has saved a checkpoint to resume from."""
 
-    exit_status = 75  # EX_TEMPFAIL; the Slurm script requeues on it
+    exit_status = 75  # EX_TEMPFAIL
 
 
 def reason(error: BaseException) -> str:
@@ -20,4 +20,6 @@ def reason(error: BaseException) -> str:
 
 
 def missing_extra(extra: str) -> StylezooError:
-    return StylezooError(f'this needs the {extra} extra: run `pip install ".[{extra}]"` in the checkout')
+    return StylezooError(
+        f'this needs the {extra} extra: run `pip install ".[{extra}]"` in the checkout'
+    )

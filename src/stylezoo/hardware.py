@@ -50,7 +50,7 @@ def reuse_freed_memory() -> None:
     quarter of a training step. This is process-wide, so only stylezoo's own commands call it.
     """
     if platform.libc_ver()[0] == "glibc":
-        m_trim_threshold, m_mmap_threshold = -1, -3
+        m_trim_threshold, m_mmap_max = -1, -4
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(m_mmap_threshold, 2**27)
-        mallopt(m_trim_threshold, 2**30)
+        mallopt(m_mmap_max, 0)
+        mallopt(m_trim_threshold, 2**31 - 1)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 STARTER = PACKAGE / "starter"
-# dvc.yaml, pipelines/, cluster/ and zoo/: the checkout's own, or the copy that a wheel is built with.
+# dvc.yaml, pipelines/, cluster/ and zoo/: the checkout's own, or a wheel's copy of them.
 HOME = PACKAGE / "_home" if (PACKAGE / "_home").is_dir() else PACKAGE.parents[1]
 WORKSPACE_FILES = (
     "dvc.yaml",
@@ -23,4 +23,6 @@ def find_workspace() -> Path | None:
     """The nearest folder, from here upwards, that holds the pipeline."""
     here = Path.cwd()
     markers = ("params.yaml", "pipelines/profiles")
-    return next((at for at in (here, *here.parents) if all((at / m).exists() for m in markers)), None)
+    return next(
+        (at for at in (here, *here.parents) if all((at / m).exists() for m in markers)), None
+    )

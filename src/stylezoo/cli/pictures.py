@@ -97,13 +97,22 @@ def optimize(
     fine: Annotated[Path | None, Option(help="The style image for grain.")] = None,
     method: Annotated[Method, Option(help="How to mix two styles.")] = Method.sequential,
     steps: Annotated[int, Option(min=1, help="For each descent.")] = 150,
-    size: Annotated[int | None, Option(min=16, help="Resize the photo's short side to this.")] = None,
+    size: Annotated[
+        int | None, Option(min=16, help="Resize the photo's short side to this.")
+    ] = None,
     style_size: Annotated[int, Option(min=32, max=2048, help="The styles' short side.")] = 384,
     network: LossNetwork = LossNetwork.vgg16,
     device: Device = None,
 ) -> None:
     """Style one photo slowly, with no trained model."""
-    from stylezoo.images.io import image_format, load_image, opaque, resize_short_side, save_image, with_alpha_of
+    from stylezoo.images.io import (
+        image_format,
+        load_image,
+        opaque,
+        resize_short_side,
+        save_image,
+        with_alpha_of,
+    )
     from stylezoo.inference.jobs import protect_inputs
     from stylezoo.pipeline.planning import style_image
 
@@ -115,7 +124,9 @@ def optimize(
     image = load_image(content)
     short = size or min(image.size)
     if short < 16 or short**2 * max(image.size) / min(image.size) > OPTIMIZE_PIXELS:
-        raise StylezooError(f"optimize takes from 16×16 pixels to 4 megapixels; resize {content} with --size 512")
+        raise StylezooError(
+            f"optimize takes from 16×16 pixels to 4 megapixels; resize {content} with --size 512"
+        )
     image = resize_short_side(image, short)
     styles = [style_image(load_image(path), style_size, path) for path in paths]
     from stylezoo.hardware import pick_device, reuse_freed_memory

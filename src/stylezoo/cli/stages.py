@@ -46,7 +46,9 @@ def style(name: str) -> None:
 @commands.command()
 def train(
     name: str,
-    processes: Annotated[int | None, Option(min=1, help="Over all machines; launch.processes by default.")] = None,
+    processes: Annotated[
+        int | None, Option(min=1, help="Over all machines; launch.processes by default.")
+    ] = None,
     gpus: Annotated[int, Option(help="Stop if this machine has fewer.")] = 0,
     machines: Annotated[int, Option(min=1)] = 1,
     machine_rank: int = 0,
@@ -75,3 +77,19 @@ def publish(name: str) -> None:
     from stylezoo.pipeline.publish import publish
 
     publish(_workspace(name), name)
+
+
+@commands.command(hidden=True)
+def prepare_submission() -> None:
+    """The first job of `stylezoo submit`."""
+    from stylezoo.pipeline.slurm.steps import prepare_submission
+
+    prepare_submission(_workspace())
+
+
+@commands.command(hidden=True)
+def publish_submission() -> None:
+    """The last job of `stylezoo submit`."""
+    from stylezoo.pipeline.slurm.steps import publish_submission
+
+    publish_submission(_workspace())

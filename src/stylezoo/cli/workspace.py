@@ -28,7 +28,9 @@ def add(
     name: str,
     image: Path,
     kind: Annotated[str, Option(help="generator, coarse or fine.")] = "generator",
-    settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as steps=2000.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as steps=2000.")
+    ] = None,
 ) -> None:
     """Add a style to params.yaml."""
     from stylezoo.config.editing import parse_settings
@@ -52,7 +54,9 @@ def profile(name: str) -> None:
 @commands.command()
 def train(
     names: Names = None,
-    jobs: Annotated[int | None, Option("--jobs", "-j", min=1, help="Models at a time; one per GPU by default.")] = None,
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", min=1, help="Models at a time; one per GPU by default.")
+    ] = None,
 ) -> None:
     """Like `dvc repro`, but with several models training at once."""
     from stylezoo.config.workspace import Workspace
@@ -89,10 +93,18 @@ def ui(port: int = 5000) -> None:
     sync()
     uri, page = tracking_uri(root), f"/#/experiments/{Store(root).experiment}/runs"
     if uri.startswith(("http://", "https://")):
-        print(f"MLFLOW_TRACKING_URI names a server, which has its own UI: add {page} to its address")
+        print(
+            f"MLFLOW_TRACKING_URI names a server, which has its own UI: add {page} to its address"
+        )
         return
     print(f"Open http://127.0.0.1:{port}{page} (Ctrl-C stops it)", flush=True)
-    server = ["server", f"--backend-store-uri={uri}", "--host=127.0.0.1", f"--port={port}", "--workers=1"]
+    server = [
+        "server",
+        f"--backend-store-uri={uri}",
+        "--host=127.0.0.1",
+        f"--port={port}",
+        "--workers=1",
+    ]
     # With MLflow's job runners the UI takes six times the memory.
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     os.chdir(root)

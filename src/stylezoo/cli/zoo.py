@@ -19,7 +19,9 @@ commands = Typer()
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:
     # A zoo's text must not be able to steer the terminal.
-    cells = [["".join(c if c.isprintable() else " " for c in str(cell)) for cell in row] for row in rows]
+    cells = [
+        ["".join(c if c.isprintable() else " " for c in str(cell)) for cell in row] for row in rows
+    ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
@@ -31,11 +33,24 @@ def list_models(as_json: Json = False, zoo: ZooLocation = None) -> None:
     index = open_zoo(zoo).index
     champions = index.all_champions()
     if as_json:
-        versions = {name: [entry.version for entry in index.versions(name)] for name in index.champions}
-        print(json.dumps([vars(e) | {"sha256": e.sha256, "versions": versions[e.name]} for e in champions], indent=2))
+        versions = {
+            name: [entry.version for entry in index.versions(name)] for name in index.champions
+        }
+        print(
+            json.dumps(
+                [vars(e) | {"sha256": e.sha256, "versions": versions[e.name]} for e in champions],
+                indent=2,
+            )
+        )
         return
     rows = [
-        (e.name, e.kind + " texture" * e.texture, f"v{e.version}", shown(e.metrics.get("style_left")), e.title)
+        (
+            e.name,
+            e.kind + " texture" * e.texture,
+            f"v{e.version}",
+            shown(e.metrics.get("style_left")),
+            e.title,
+        )
         for e in champions
     ]
     print_table([("NAME", "KIND", "VERSION", "STYLE LEFT", "TITLE"), *rows])
@@ -48,14 +63,23 @@ def info(ref: Ref, as_json: Json = False, zoo: ZooLocation = None) -> None:
     entry = source.index.find(ref)
     config, champion = source.config(entry), source.index.find(entry.name)
     if as_json:
-        print(json.dumps(config | {"kind": entry.kind, "sha256": entry.sha256, "champion": entry == champion}, indent=2))
+        print(
+            json.dumps(
+                config
+                | {"kind": entry.kind, "sha256": entry.sha256, "champion": entry == champion},
+                indent=2,
+            )
+        )
         return
     recipe, versions = config["recipe"], source.index.versions(entry.name)
     length = f"{recipe['steps']} steps of {recipe['batch']} crops of {recipe['crop']} px"
     facts = [
         (entry.ref, entry.title),
         ("Kind", f"{entry.kind} ({config['architecture']})"),
-        ("Versions", ", ".join(f"v{each.version}" + " (champion)" * (each == champion) for each in versions)),
+        (
+            "Versions",
+            ", ".join(f"v{each.version}" + " (champion)" * (each == champion) for each in versions),
+        ),
         ("Style", config["style"]["credit"]),
         ("Photos", config["data"]["credit"]),
         ("Training", length + (f", from {recipe['parent']}" if recipe["parent"] else "")),
@@ -89,7 +113,9 @@ def verify(zoo: ZooLocation = None) -> None:
 def compare(
     first: Ref,
     second: Ref,
-    out: Annotated[Path | None, Option("--out", "-o", help="The picture; named after both by default.")] = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", help="The picture; named after both by default.")
+    ] = None,
     zoo: ZooLocation = None,
 ) -> None:
     """Show two versions' metrics and pictures side by side."""
@@ -102,9 +128,14 @@ def compare(
     ]
     print_table([("", *(entry.ref for entry in entries)), *rows])
     configs = [source.config(entry) for entry in entries]
-    bases = [(c["measured_on"]["data_sha256"], c["style"]["pixels_sha256"], c["recipe"]["loss"]) for c in configs]
+    bases = [
+        (c["measured_on"]["data_sha256"], c["style"]["pixels_sha256"], c["recipe"]["loss"])
+        for c in configs
+    ]
     if bases[0] != bases[1]:
-        print("These were measured on different photos, styles or objectives, so go by the pictures.")
+        print(
+            "These were measured on different photos, styles or objectives, so go by the pictures."
+        )
     from stylezoo.evaluation.previews import comparison
     from stylezoo.images.io import save_image
     from stylezoo.inference.stylizer import Stylizer

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from stylezoo.config.schema import merged
-from stylezoo.config.yaml import dump_yaml, read_yaml
 from stylezoo.config.workspace import PARAMS, Workspace, read_profile
+from stylezoo.config.yaml import dump_yaml, read_yaml
 from stylezoo.errors import StylezooError
 from stylezoo.files import write_text
 
@@ -31,7 +31,7 @@ def parse_settings(settings: list[str]) -> dict[str, Any]:
         key, equals, text = setting.partition("=")
         if not equals:
             raise StylezooError(f"--set takes KEY=VALUE, not {setting!r}")
-        value = text if key in ("title", "credit") else read_yaml(text)
+        value: Any = text if key in ("title", "credit") else read_yaml(text)
         for part in reversed(key.split(".")):
             value = {part: value}
         layers.append(value)

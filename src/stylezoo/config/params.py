@@ -15,8 +15,8 @@ Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$", max_length=64)]
 class Dataset(Strict):
     train: str
     held_out: str
-    held_out_count: int = Field(32, ge=1, le=1024)
-    size: int = Field(288, ge=32, le=4096)
+    held_out_count: int = Field(default=32, ge=1, le=1024)
+    size: int = Field(default=288, ge=32, le=4096)
     credit: str | None = None
 
 
@@ -30,7 +30,7 @@ class Label(Strict):
 
 class Launch(Strict):
     processes: Literal["auto"] | Annotated[int, Field(ge=1)] = "auto"
-    checkpoint_seconds: float = Field(45, ge=0)
+    checkpoint_seconds: float = Field(default=45, ge=0)
     tracking: bool = True
 
 
@@ -47,7 +47,9 @@ class Params(Strict):
 
 class Profile(Strict):
     data: dict[Name, dict[str, Any]]
-    train: dict[Literal["generator", "coarse", "fine"], dict[str, Any]] = Field(default_factory=dict)
+    train: dict[Literal["generator", "coarse", "fine"], dict[str, Any]] = Field(
+        default_factory=dict
+    )
     models: dict[Name, dict[str, Any]]
 
 

@@ -15,12 +15,14 @@ class Loss(Strict):
     """The objective. Its terms are normalised, so the same weights serve any style."""
 
     network: Literal["vgg16", "vgg19"] = "vgg16"
-    style_size: int = Field(384, ge=32, le=2048)
+    style_size: int = Field(default=384, ge=32, le=2048)
     content_layer: Layer = "relu3_2"
-    style_layers: list[Layer] = Field(["relu1_2", "relu2_2", "relu3_3", "relu4_3"], min_length=1)
+    style_layers: list[Layer] = Field(
+        default=["relu1_2", "relu2_2", "relu3_3", "relu4_3"], min_length=1
+    )
     grain_only: bool = False
     content: Weight = 1
-    style: Weight = Field(12, gt=0)
+    style: Weight = Field(default=12, gt=0)
     edge: Weight = 0
     depth: Weight = 0
     tv: Weight = 2
@@ -45,12 +47,12 @@ class Recipe(Strict):
     steps: int = Field(ge=1)
     batch: int = Field(ge=1)
     crop: int = Field(ge=64, le=2048)
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     optimizer: Literal["muon", "adam"] = "muon"
-    learning_rate: float = Field(5e-3, gt=0, allow_inf_nan=False)
+    learning_rate: float = Field(default=5e-3, gt=0, allow_inf_nan=False)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    parent: str | None = Field(None, pattern=r"^[a-z][a-z0-9_-]*@v[1-9][0-9]*$")
-    parent_sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$")
+    parent: str | None = Field(default=None, pattern=r"^[a-z][a-z0-9_-]*@v[1-9][0-9]*$")
+    parent_sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
     loss: Loss
 
     @model_validator(mode="after")

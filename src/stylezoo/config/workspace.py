@@ -58,7 +58,7 @@ class Workspace:
         try:
             recipe = validate(Recipe, with_defaults(merged(shared, own)), *where, also=Label)
         except StylezooError:
-            identity = {key: own[key] for key in ("kind", "texture") if key in own}
+            identity: dict[str, Any] = {key: own[key] for key in ("kind", "texture") if key in own}
             validate(Recipe, with_defaults(identity), *where)
             validate(Recipe, with_defaults(shared | identity), PARAMS, "train")
             raise
@@ -73,7 +73,9 @@ class Workspace:
             wanted |= {f"data.{name}.train": data.train, f"data.{name}.held_out": data.held_out}
         for key, path in wanted.items():
             if "://" in path:
-                raise StylezooError(f"{PARAMS}: {key}: name a .yaml file that holds the url and sha256")
+                raise StylezooError(
+                    f"{PARAMS}: {key}: name a .yaml file that holds the url and sha256"
+                )
             if not (self.root / path).exists():
                 raise StylezooError(f"{PARAMS}: {key}: {path} does not exist; correct the path")
 

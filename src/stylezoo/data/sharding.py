@@ -45,7 +45,9 @@ class _Encoder:
                 if isinstance(result, bytes):
                     yield result
                 else:  # a name that is not UTF-8 must still fit in JSON
-                    self.rejected[f"{source.path.name}/{name}".encode(errors="replace").decode()] = result
+                    self.rejected[
+                        f"{source.path.name}/{name}".encode(errors="replace").decode()
+                    ] = result
 
     def _jpeg(self, data: bytes, name: str) -> bytes:
         image = opaque(load_image(io.BytesIO(data), name))
@@ -79,22 +81,29 @@ def _write(folder: Path, split: str, photos: Iterable[bytes]) -> list[Shard]:
 def make_shards(
     train: Path, held_out: Path, out: Path, *, held_out_count: int, short_side: int, credit: str
 ) -> Manifest:
-    """Write `out` whole. A held-out photo is kept from training under any name and in any source."""
+    """Write `out` whole. No copy of a held-out photo, under any name, reaches training."""
     encoder = _Encoder(short_side, {})
     with open_source(train) as training, open_source(held_out) as holding, atomic(out) as draft:
         draft.mkdir()
         if train.samefile(held_out):
             held_out_count = min(held_out_count, max(1, len(holding.names) // 4))
         # Ordered by hash, the choice is spread over the source and survives added photos.
-        names = sorted(holding.names, key=lambda n: hashlib.sha256(n.encode(errors="replace")).digest())
+        names = sorted(
+            holding.names, key=lambda n: hashlib.sha256(n.encode(errors="replace")).digest()
+        )
         held = list(itertools.islice(encoder.photos(holding, names), held_out_count))
         barred = set(held)
         rest = (jpeg for jpeg in encoder.photos(training, training.names) if jpeg not in barred)
-        shards = {"held-out": _write(draft, "held-out", held), "train": _write(draft, "train", rest)}
+        shards = {
+            "held-out": _write(draft, "held-out", held),
+            "train": _write(draft, "train", rest),
+        }
         for split, source in (("held-out", held_out), ("train", train)):
             if not shards[split]:
                 example = next((f" ({name}: {why})" for name, why in encoder.rejected.items()), "")
-                raise StylezooError(f"{source} leaves no readable photo for the {split} set{example}")
+                raise StylezooError(
+                    f"{source} leaves no readable photo for the {split} set{example}"
+                )
         manifest = Manifest(
             format=FORMAT,
             credit=credit,

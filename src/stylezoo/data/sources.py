@@ -33,7 +33,9 @@ def open_source(path: Path) -> Iterator[Source]:
             try:
                 archive = stack.enter_context(zipfile.ZipFile(path))
             except (OSError, zipfile.BadZipFile) as error:
-                raise StylezooError(f"{path} is not a folder or a whole zip: {reason(error)}") from error
+                raise StylezooError(
+                    f"{path} is not a folder or a whole zip: {reason(error)}"
+                ) from error
             names = [name for name in archive.namelist() if is_image_name(PurePosixPath(name))]
         if not names:
             raise StylezooError(f"{path} holds no photos")

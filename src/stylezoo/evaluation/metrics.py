@@ -42,7 +42,9 @@ class Bench:
         return Objective(loss, self.style, self.photos.split(BATCH), pick_dtype(self.device))
 
     @torch.no_grad()
-    def mean(self, score: Callable[[Tensor, Tensor], dict[str, Tensor]], pictures: Tensor) -> dict[str, float]:
+    def mean(
+        self, score: Callable[[Tensor, Tensor], dict[str, Tensor]], pictures: Tensor
+    ) -> dict[str, float]:
         """The mean over all photos of `score(pictures, photos)`."""
         totals: dict[str, float] = {}
         for some, photos in zip(pictures.split(BATCH), self.photos.split(BATCH), strict=True):

@@ -12,9 +12,18 @@ from stylezoo.errors import StylezooError, reason
 from stylezoo.files import atomic
 
 MAX_PIXELS = 500_000_000  # the largest pixel-shift cameras give about 400 megapixels
-SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .mpo .png .webp .avif .heic .heif .tif .tiff .bmp .gif .ppm .pgm".split()
-)
+_FORMATS = {
+    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
+    "PNG": (".png",),
+    "WEBP": (".webp",),
+    "AVIF": (".avif",),
+    "HEIF": (".heic", ".heif"),
+    "TIFF": (".tif", ".tiff"),
+    "BMP": (".bmp",),
+    "GIF": (".gif",),
+    "PPM": (".ppm", ".pgm"),
+}
+SUFFIXES = {suffix: kind for kind, suffixes in _FORMATS.items() for suffix in suffixes}
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95},
     "PNG": {"compress_level": 1},  # brush texture hardly compresses; level 6 is far slower
@@ -34,7 +43,7 @@ class UnreadableImageError(StylezooError):
 
 
 def is_image_name(path: PurePath) -> bool:
-    """Whether a path inside a folder or archive is an image's, and not hidden or a system's junk."""
+    """Whether a path inside a folder or archive is an image's, and not a system's junk."""
     junk = any(part.startswith(".") or part in ("__MACOSX", "@eaDir") for part in path.parts)
     return path.suffix.lower() in SUFFIXES and not junk
 
@@ -147,7 +156,7 @@ def image_format(path: Path) -> str:
     """The format that `save_image` would write to `path`."""
     if path.suffix.lower() not in SUFFIXES:
         raise StylezooError(f"cannot write {path}: end its name in .png, .jpg, .webp or .tif")
-    return Image.registered_extensions()[path.suffix.lower()].replace("MPO", "JPEG")
+    return SUFFIXES[path.suffix.lower()]
 
 
 def save_image(image: Image.Image, path: Path, **options: Any) -> None:

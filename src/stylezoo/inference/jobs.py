@@ -1,6 +1,5 @@
 """Which file each input goes to. It is all settled, without torch, before any work starts."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,7 +33,11 @@ def _named(path: Path) -> Path:
 def _from_folder(folder: Path, out: Path, into: Path) -> list[Job]:
     found = find_images(folder)
     if folder.resolve() in out.resolve().parents:  # earlier results are not inputs
-        found = [path for path in found if not path.is_relative_to(out.resolve().relative_to(folder.resolve()))]
+        found = [
+            path
+            for path in found
+            if not path.is_relative_to(out.resolve().relative_to(folder.resolve()))
+        ]
     if not found:
         raise StylezooError(f"{folder} holds no images")
     return [Job(folder / path, into / _named(path)) for path in found]
@@ -47,11 +50,15 @@ def plan_jobs(inputs: list[Path], out: Path, also_read: list[Path]) -> list[Job]
             raise StylezooError(f"cannot read {path}: there is no such file or folder")
     jobs = []
     if out.is_dir() or not out.suffix or len(inputs) > 1 or inputs[0].is_dir():
-        if not out.is_dir() and out.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES:
-            raise StylezooError(f"{out} names one file, and there are several inputs; give a folder")
+        if not out.is_dir() and out.suffix.lower() in SUFFIXES.keys() | VIDEO_SUFFIXES:
+            raise StylezooError(
+                f"{out} names one file, and there are several inputs; give a folder"
+            )
         for path in dict.fromkeys(inputs):
             if path.is_dir():
-                jobs += _from_folder(path, out, out if len(inputs) == 1 else out / path.resolve().name)
+                jobs += _from_folder(
+                    path, out, out if len(inputs) == 1 else out / path.resolve().name
+                )
             else:
                 jobs.append(Job(path, out / _named(Path(path.name))))
     else:
@@ -59,11 +66,13 @@ def plan_jobs(inputs: list[Path], out: Path, also_read: list[Path]) -> list[Job]
         if not jobs[0].video:
             image_format(out)
         elif out.suffix.lower() not in VIDEO_FORMATS:
-            raise StylezooError(f"cannot write a video to {out}: end it in {', '.join(VIDEO_FORMATS)}")
+            raise StylezooError(
+                f"cannot write a video to {out}: end it in {', '.join(VIDEO_FORMATS)}"
+            )
     taken: dict[Path, Job] = {}
     for job in jobs:
         if (other := taken.setdefault(job.target, job)) is not job:
-            raise StylezooError(f"{other.source} and {job.source} would both become {job.target}; style them separately")
+            raise StylezooError(f"{other.source} and {job.source} would both become {job.target}")
     protect_inputs([job.source for job in jobs] + also_read, list(taken))
     return jobs
 
@@ -72,11 +81,13 @@ def protect_inputs(sources: list[Path], targets: list[Path]) -> None:
     """Refuse a target that is a source under any name, or that can't be written."""
 
     def identity(path: Path) -> tuple[int, int]:
-        status = os.stat(path)
+        status = path.stat()
         return status.st_dev, status.st_ino
 
     read = {identity(path) for path in sources if path.exists()}
     for target in targets:
         if target.exists() and identity(target) in read:
-            raise StylezooError(f"{target} is also an input and would be lost; choose another output")
+            raise StylezooError(
+                f"{target} is also an input and would be lost; choose another output"
+            )
     check_writable(targets[0])

@@ -52,7 +52,9 @@ class Options:
         palette = None
         if color is not None and color != "content":
             if color != "style" and isinstance(color, str) and not Path(color).exists():
-                raise StylezooError(f"color must be style, content or an image, and there is no file {color}")
+                raise StylezooError(
+                    f"color must be style, content or an image, and there is no file {color}"
+                )
             colors = style_colors if color == "style" else color_statistics(open_picture(color))
             palette = torch.tensor([colors["mean"]]), torch.tensor([colors["covariance"]])
         weights = None

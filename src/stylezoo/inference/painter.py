@@ -28,7 +28,9 @@ def _tuned(network: Network, device: torch.device, dtype: torch.dtype) -> Networ
 class Painter(nn.Module):
     """fine(coarse(photo)), or either alone, on images of any size."""
 
-    def __init__(self, checkpoints: list[Checkpoint], device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self, checkpoints: list[Checkpoint], device: torch.device, dtype: torch.dtype
+    ) -> None:
         super().__init__()
         self.stages = [
             _tuned(load_network(each.config["architecture"], each.weights), device, dtype)
@@ -44,5 +46,7 @@ class Painter(nn.Module):
         for index, stage in enumerate(self.stages):
             painted = stage.paint(images, noise)
             # A fine texture draws a whole picture; in second place, only its grain is wanted.
-            images = (images + grain(painted) if index and self.textures[index] else painted).clamp(0, 1)
+            images = (images + grain(painted) if index and self.textures[index] else painted).clamp(
+                0, 1
+            )
         return images

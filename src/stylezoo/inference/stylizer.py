@@ -30,11 +30,22 @@ def _resized(images: Tensor, size: tuple[int, int]) -> Tensor:
     return F.interpolate(source, size, mode="bicubic", antialias=True).to(images.dtype)
 
 
-def _in_tiles(images: Tensor, work: Callable[[Tensor, Tile], Tensor], whole: int, side: int, reach: int, multiple: int) -> Tensor:
+def _in_tiles(
+    images: Tensor,
+    work: Callable[[Tensor, Tile], Tensor],
+    whole: int,
+    side: int,
+    reach: int,
+    multiple: int,
+) -> Tensor:
     """`work(window, tile)` over a batch: small images a few at a time, large ones in tiles."""
     height, width = images.shape[2:]
-    tiles = split(height, width, side if height * width > whole else max(height, width), reach, multiple)
-    out = torch.empty(images.shape, dtype=images.dtype, device=images.device, memory_format=torch.channels_last)
+    tiles = split(
+        height, width, side if height * width > whole else max(height, width), reach, multiple
+    )
+    out = torch.empty(
+        images.shape, dtype=images.dtype, device=images.device, memory_format=torch.channels_last
+    )
     count = max(1, side**2 // (height * width))
     for some, into in zip(images.split(count), out.split(count), strict=True):
         run_tiled(lambda tile, some=some: to_dtype(work(some, tile), out.dtype), tiles, into)  # type: ignore[misc]
@@ -45,7 +56,10 @@ class Stylizer:
     """Call it on a PIL image, a path or an N×3×H×W float tensor; see `__call__` for the options."""
 
     def __init__(
-        self, checkpoints: list[Checkpoint], device: str | torch.device | None = None, precision: str = "auto"
+        self,
+        checkpoints: list[Checkpoint],
+        device: str | torch.device | None = None,
+        precision: str = "auto",
     ) -> None:
         self.name = "+".join(each.name for each in checkpoints)
         self.device = pick_device(device)
@@ -59,10 +73,28 @@ class Stylizer:
         return f"<Stylizer {self.name} on {self.device}>"
 
     @overload
-    def __call__(self, image: Tensor, *, color: Picture | None = None, strength: float = 1.0, scale: float = 1.0, mask: Picture | None = None, seed: int = 0) -> Tensor: ...
+    def __call__(
+        self,
+        image: Tensor,
+        *,
+        color: Picture | None = None,
+        strength: float = 1.0,
+        scale: float = 1.0,
+        mask: Picture | None = None,
+        seed: int = 0,
+    ) -> Tensor: ...
 
     @overload
-    def __call__(self, image: Picture, *, color: Picture | None = None, strength: float = 1.0, scale: float = 1.0, mask: Picture | None = None, seed: int = 0) -> Image.Image: ...
+    def __call__(
+        self,
+        image: Picture,
+        *,
+        color: Picture | None = None,
+        strength: float = 1.0,
+        scale: float = 1.0,
+        mask: Picture | None = None,
+        seed: int = 0,
+    ) -> Image.Image: ...
 
     def __call__(
         self,
@@ -97,19 +129,32 @@ class Stylizer:
 
     def require_photo_model(self) -> None:
         if self.is_texture:
-            raise StylezooError(f"{self.name} draws from noise and ignores photos; use `stylezoo texture`")
+            raise StylezooError(
+                f"{self.name} draws from noise and ignores photos; use `stylezoo texture`"
+            )
 
     def texture(
-        self, size: tuple[int, int], *, color: Picture | None = None, scale: float = 1.0, seed: int = 0
+        self,
+        size: tuple[int, int],
+        *,
+        color: Picture | None = None,
+        scale: float = 1.0,
+        seed: int = 0,
     ) -> Image.Image:
         """A texture of `size`, which is (width, height), drawn from noise."""
         if not self.is_texture:
-            raise StylezooError(f"{self.name} needs a photo; `stylezoo list` marks the texture modules")
+            raise StylezooError(
+                f"{self.name} needs a photo; `stylezoo list` marks the texture modules"
+            )
         if color == "content":
-            raise StylezooError("a texture has no content to take colours from; give style or an image")
+            raise StylezooError(
+                "a texture has no content to take colours from; give style or an image"
+            )
         check_size(*size, "the texture")
         blank = torch.zeros(1, 3, 1, 1, dtype=torch.uint8).expand(1, 3, size[1], size[0])
-        return to_image(self.paint(blank, Options.load(self.style_colors, color, scale=scale, seed=seed)))
+        return to_image(
+            self.paint(blank, Options.load(self.style_colors, color, scale=scale, seed=seed))
+        )
 
     def paint_image(self, image: Image.Image, options: Options) -> Image.Image:
         """`paint` for a loaded image, whose alpha is carried through."""
@@ -122,7 +167,13 @@ class Stylizer:
         height, width = (max(1, round(side / options.scale)) for side in size)
         check_size(width, height, f"the image at scale {options.scale}")
         pictures = _resized(self._stylize(_resized(photos, (height, width)), options.seed), size)
-        if options.palette or options.keep_colors or options.mask or options.strength < 1 or options.scale != 1:
+        if (
+            options.palette
+            or options.keep_colors
+            or options.mask
+            or options.strength < 1
+            or options.scale != 1
+        ):
             return self._finish(pictures, photos, options)
         return pictures
 
@@ -139,12 +190,16 @@ class Stylizer:
             return self.painter.forward(window, noise.expand(len(window), -1, -1, -1))
 
         painter = self.painter
-        return _in_tiles(photos, work, self.untiled_pixels, self.tile_side, painter.reach, painter.multiple)
+        return _in_tiles(
+            photos, work, self.untiled_pixels, self.tile_side, painter.reach, painter.multiple
+        )
 
     def _finish(self, pictures: Tensor, photos: Tensor, options: Options) -> Tensor:
         """Set the colours, then blend with the photo."""
         height, width = photos.shape[2:]
-        mask = options.mask and to_pixels(options.mask.resize((width, height), Image.Resampling.BILINEAR))
+        mask = None
+        if options.mask:
+            mask = to_pixels(options.mask.resize((width, height), Image.Resampling.BILINEAR))
 
         def finished(picture: Tensor, photo: Tensor) -> Tensor:
             def work(some: Tensor, tile: Tile) -> Tensor:

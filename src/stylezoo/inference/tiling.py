@@ -19,7 +19,7 @@ class Tile:
     core: tuple[slice, slice]  # the ones that are kept
 
     def inner(self, x: Tensor) -> Tensor:
-        """The core's part of `x`, which covers the window at full size or at a power of two less."""
+        """The core's part of `x`, which covers the window at some power-of-two stride."""
         longest = max(window.stop - window.start for window in self.window)
         stride = 2 ** round(math.log2(longest / max(x.shape[2:])))
         rows, columns = (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from stylezoo.errors import StylezooError, missing_extra, reason
+from stylezoo.errors import StylezooError, missing_extra
 from stylezoo.files import atomic
 from stylezoo.inference.jobs import VIDEO_FORMATS, Job
 from stylezoo.inference.options import Options
@@ -31,7 +31,9 @@ class _Frame:
 
 
 def _upright(frame: av.VideoFrame) -> np.ndarray:
-    return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+    return np.ascontiguousarray(
+        np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+    )
 
 
 class _Writer:
@@ -45,13 +47,22 @@ class _Writer:
             raise StylezooError(f"cannot read {source.name}: it has no frames")
         height, width = _upright(first).shape[:2]
         self.video = output.add_stream("libvpx-vp9" if webm else "libx264", original.guessed_rate)
-        self.video.options = {"crf": "28", "b": "0", "cpu-used": "5"} if webm else {"crf": "20", "preset": "veryfast"}
+        self.video.options = (
+            {"crf": "28", "b": "0", "cpu-used": "5"}
+            if webm
+            else {"crf": "20", "preset": "veryfast"}
+        )
         self.video.width, self.video.height = width, height
-        self.video.pix_fmt = "yuv444p" if width % 2 or height % 2 else "yuv420p"  # 4:2:0 needs even sides
+        self.video.pix_fmt = (
+            "yuv444p" if width % 2 or height % 2 else "yuv420p"
+        )  # 4:2:0 needs even sides
         codec = self.video.codec_context
         self.time_base = self.video.time_base = codec.time_base = original.time_base
         codec.colorspace = BT709
-        codec.color_primaries, codec.color_trc = original.codec_context.color_primaries, original.codec_context.color_trc
+        codec.color_primaries, codec.color_trc = (
+            original.codec_context.color_primaries,
+            original.codec_context.color_trc,
+        )
         codec.max_b_frames = 0  # reordering loses the end of a variable-rate clip in MP4
         if aspect := original.sample_aspect_ratio:
             codec.sample_aspect_ratio = aspect if width == first.width else 1 / aspect
@@ -114,7 +125,9 @@ def style_video(stylizer: Stylizer, job: Job, options: Options) -> None:
 
     def paint(item: Any) -> Any:
         if isinstance(item, _Frame):
-            picture = stylizer.paint(torch.from_numpy(item.pixels)[None].permute(0, 3, 1, 2), options)
+            picture = stylizer.paint(
+                torch.from_numpy(item.pixels)[None].permute(0, 3, 1, 2), options
+            )
             return _Frame(picture[0].permute(1, 2, 0).numpy(), item.pts, item.duration)
         return item
 
@@ -126,7 +139,9 @@ def style_video(stylizer: Stylizer, job: Job, options: Options) -> None:
                     raise StylezooError(f"cannot read {job.source}: it has no video stream")
                 with av.open(draft.resolve(), "w", container) as output:
                     writer = _Writer(output, probe)
-                    with progress(job.source.name, source.streams.video[0].frames or None) as report:
+                    with progress(
+                        job.source.name, source.streams.video[0].frames or None
+                    ) as report:
                         for _ in imap(writer.write, map(paint, _read(source)), workers=1, ahead=8):
                             report(writer.frames)
                     writer.flush()

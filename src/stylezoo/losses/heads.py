@@ -28,7 +28,9 @@ class EdgeHead(nn.Module):
         super().__init__()
         self.layers = tuple(layers)
         self.sides = nn.ModuleDict({name: nn.Conv2d(n, width, 1) for name, n in layers.items()})
-        self.fuse = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(len(layers) - 1))
+        self.fuse = nn.ModuleList(
+            nn.Conv2d(width, width, 3, padding=1) for _ in range(len(layers) - 1)
+        )
         self.out = nn.Conv2d(width, 1, 1)
 
     def forward(self, features: Features) -> Tensor:
@@ -39,7 +41,7 @@ class EdgeHead(nn.Module):
 
 
 class DepthHead(nn.Module):
-    """Relative depth (far is high) at the first layer's size, up to a scale and a shift."""
+    """Relative depth (far is high) at twice the first layer's size, up to a scale and a shift."""
 
     def __init__(self, layers: dict[str, int], width: int = 64) -> None:
         super().__init__()
@@ -50,7 +52,8 @@ class DepthHead(nn.Module):
             nn.GELU(),
             nn.Conv2d(width, width // 2, 3, padding=1),
             nn.GELU(),
-            nn.Conv2d(width // 2, 1, 1),
+            nn.Conv2d(width // 2, 4, 3, padding=1),
+            nn.PixelShuffle(2),
         )
 
     def hidden(self, features: Features) -> Tensor:

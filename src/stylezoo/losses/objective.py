@@ -89,7 +89,9 @@ class Objective:
         """Each term before weighting, and their weighted `total`."""
         kept, grams = self._describe(pictures)
         terms = {name: distance(x, targets[name]) / self.scales[name] for name, x in kept.items()}
-        gaps = [distance(x, self.style_grams[name]) / self.scales[name] for name, x in grams.items()]
+        gaps = [
+            distance(x, self.style_grams[name]) / self.scales[name] for name, x in grams.items()
+        ]
         terms["style"] = torch.stack(gaps).mean()
         terms["tv"] = total_variation(pictures)
         terms["range"] = out_of_range(pictures)

@@ -97,6 +97,11 @@ class Dino(Trunk):
         config = trunk_file("dinov2", "config.json")
         self.model = Dinov2Model.from_pretrained(trunk_file("dinov2").parent, config=config)
 
+    def frozen(self, device: torch.device, dtype: torch.dtype) -> Self:
+        if device.type == "cpu":  # its fused attention is slower than plain matrix products
+            self.model.set_attn_implementation("eager")
+        return super().frozen(device, dtype)
+
     def forward(self, images: Tensor) -> Features:
         rows, columns = (max(1, side // 16) for side in images.shape[2:])
         size = (rows * self.PATCH, columns * self.PATCH)

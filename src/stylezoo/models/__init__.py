@@ -30,7 +30,9 @@ def load_network(architecture: str, weights: bytes) -> Network:
         network.load_state_dict(load(weights))
     except (SafetensorError, RuntimeError) as error:
         why = reason(error)[:160]
-        raise StylezooError(f"these are not the weights of a {architecture} network: {why}") from error
+        raise StylezooError(
+            f"these are not the weights of a {architecture} network: {why}"
+        ) from error
     return network.eval()
 
 

@@ -14,7 +14,9 @@ class Conv(nn.Sequential):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         for channels in (inputs, width, width):
-            self.extend([conv(channels, width, 3, bias=False), nn.BatchNorm2d(width), nn.ReLU(True)])
+            self.extend(
+                [conv(channels, width, 3, bias=False), nn.BatchNorm2d(width), nn.ReLU(True)]
+            )
 
 
 class Up(nn.Sequential):

@@ -70,7 +70,9 @@ class FireGenerator(Network):
 
 
 def _block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(conv(inputs, outputs, kernel, stride), InstanceNorm(outputs), nn.ReLU(True))
+    return nn.Sequential(
+        conv(inputs, outputs, kernel, stride), InstanceNorm(outputs), nn.ReLU(True)
+    )
 
 
 class Residual(nn.Sequential):
@@ -90,7 +92,10 @@ class Johnson(Network):
             _block(3, 32, 9),
             _block(32, 64, 3, stride=2),
             _block(64, 128, 3, stride=2),
-            *(Residual(_block(128, 128, 3), conv(128, 128, 3), InstanceNorm(128)) for _ in range(5)),
+            *(
+                Residual(_block(128, 128, 3), conv(128, 128, 3), InstanceNorm(128))
+                for _ in range(5)
+            ),
             nn.Upsample(scale_factor=2),
             _block(128, 64, 3),
             nn.Upsample(scale_factor=2),

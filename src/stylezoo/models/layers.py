@@ -29,7 +29,9 @@ class Network(nn.Module):
 def _pad_to_multiple(x: Tensor, multiple: int) -> Tensor:
     height, width = x.shape[2:]
     # Written without a negative modulus, whose sign differs between Python and ONNX.
-    right, bottom = ((side + multiple - 1) // multiple * multiple - side for side in (width, height))
+    right, bottom = (
+        (side + multiple - 1) // multiple * multiple - side for side in (width, height)
+    )
     if not torch.compiler.is_exporting() and right == bottom == 0:
         return x
     return F.pad(x, (0, right, 0, bottom), "replicate")
@@ -55,9 +57,12 @@ class InstanceNorm(nn.GroupNorm):
 
     def forward(self, x: Tensor) -> Tensor:
         if tiler.get() is None and not torch.compiler.is_exporting():
-            weight, bias = self.weight.to(x.dtype), self.bias.to(x.dtype)
-            with torch.autocast(x.device.type, enabled=False):
-                return torch.group_norm(x, self.num_groups, weight, bias, self.eps)
+            # The kernel's backward pass is ten times slower in bfloat16 than in float32.
+            dtype = torch.float32 if x.requires_grad else x.dtype
+            weight, bias = self.weight.to(dtype), self.bias.to(dtype)
+            return torch.group_norm(x.to(dtype), self.num_groups, weight, bias, self.eps).to(
+                x.dtype
+            )
         mean, square = spatial_mean(_moments, x)
         scale = self.weight[:, None, None] * ((square - mean**2).clamp_min(0) + self.eps).rsqrt()
         return torch.addcmul(self.bias[:, None, None] - mean * scale, x, scale).to(x.dtype)

@@ -22,7 +22,9 @@ class Noise(nn.Module):
         generator = torch.Generator().manual_seed(seed)
         self.register_buffer("table", torch.randn(PERIOD, generator=generator).repeat(2))
         for name in ("rows", "columns"):
-            self.register_buffer(name, torch.randperm(PERIOD, generator=generator, dtype=torch.int32))
+            self.register_buffer(
+                name, torch.randperm(PERIOD, generator=generator, dtype=torch.int32)
+            )
         self.to(device)
 
     def forward(self, top: int, left: int, height: int, width: int) -> Tensor:

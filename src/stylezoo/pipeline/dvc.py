@@ -17,7 +17,9 @@ def _dvc(root: Path, *arguments: str, capture: bool = False) -> subprocess.Compl
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     command = [sys.executable, "-m", "dvc", "--wait-for-lock", *arguments]
     environment = os.environ | {"PATH": path}
-    return subprocess.run(command, cwd=root, env=environment, text=True, capture_output=capture, check=False)
+    return subprocess.run(
+        command, cwd=root, env=environment, text=True, capture_output=capture, check=False
+    )
 
 
 def repro(workspace: Workspace, *stages: str) -> bool:
@@ -44,14 +46,18 @@ def untrained(workspace: Workspace, names: list[str], stale: set[str]) -> list[s
     return [name for name in names if not ready(name)]
 
 
+def unpublished(name: str, stale: set[str]) -> bool:
+    return any(f"{stage}@{name}" in stale for stage in ("train", "evaluate", "publish"))
+
+
 def plan_models(workspace: Workspace, names: list[str]) -> None:
     repro(workspace, "check", *(f"style@{name}" for name in names))
 
 
 def publish_trained(workspace: Workspace, names: list[str]) -> list[str]:
-    """Take finished runs through the rest of the pipeline; return the models that didn't get there."""
+    """Take finished runs through the later stages; return the models that didn't get there."""
     waiting = untrained(workspace, names, stale_stages(workspace))
     if ready := [f"publish@{name}" for name in names if name not in waiting]:
         repro(workspace, *ready)
     stale = stale_stages(workspace)
-    return [n for n in names if n in waiting or {f"{s}@{n}" for s in ("train", "evaluate", "publish")} & stale]
+    return [n for n in names if n in waiting or unpublished(n, stale)]

@@ -26,7 +26,9 @@ WIDEST_STYLE = 8
 def style_image(image: Image.Image, size: int, name: object) -> Image.Image:
     """A loaded image as the losses see it. A thin strip is refused: it would be blown up hugely."""
     if max(image.size) > WIDEST_STYLE * min(image.size):
-        raise StylezooError(f"the style {name} is over {WIDEST_STYLE} times as long as it is wide; crop it")
+        raise StylezooError(
+            f"the style {name} is over {WIDEST_STYLE} times as long as it is wide; crop it"
+        )
     return resize_short_side(opaque(image), size)
 
 
@@ -51,7 +53,9 @@ def _with_parent(workspace: Workspace, name: str) -> tuple[Recipe, bytes | None]
         return recipe, None
     zoo, entry = find_parent(workspace, recipe.parent, recipe.parent_sha256)
     if (found := zoo.config(entry)["architecture"]) != recipe.architecture:
-        raise StylezooError(f"{name} is a {recipe.architecture} network and its parent {entry.ref} a {found} one")
+        raise StylezooError(
+            f"{name} is a {recipe.architecture} network and its parent {entry.ref} a {found} one"
+        )
     return recipe.model_copy(update={"parent_sha256": entry.sha256}), zoo.read(entry, WEIGHTS)
 
 
@@ -101,12 +105,15 @@ def checked_plan(workspace: Workspace, name: str) -> Plan:
     plan = read_plan(folder)
     pinned = workspace.recipes[name].parent_sha256 or plan.recipe.parent_sha256
     agreed = {
-        "recipe": workspace.recipes[name].model_copy(update={"parent_sha256": pinned}) == plan.recipe,
+        "recipe": workspace.recipes[name].model_copy(update={"parent_sha256": pinned})
+        == plan.recipe,
         "style": _pixels_sha256(load_image(folder / STYLE)) == plan.style_sha256,
         "parent": not plan.recipe.parent or sha256_file(folder / PARENT) == pinned,
         "data": read_manifest(workspace.shards(plan.recipe.data)).sha256 == plan.data_sha256,
         "code": code_sha256() == plan.code_sha256,
     }
     if changed := [part for part, same in agreed.items() if not same]:
-        raise StylezooError(f"{name}'s {changed[0]} is not what its plan records; run `stylezoo stage style {name}`")
+        raise StylezooError(
+            f"{name}'s {changed[0]} is not what its plan records; run `stylezoo stage style {name}`"
+        )
     return plan

@@ -27,5 +27,7 @@ def prepare(workspace: Workspace, name: str) -> None:
     for photo, why in list(manifest.rejected.items())[:REJECTS_SHOWN]:
         say(f"{name}: skipped {photo}: {why}")
     counts = [sum(shard.photos for shard in split) for split in (manifest.train, manifest.held_out)]
-    skipped = f", {len(manifest.rejected)} skipped (see {out / MANIFEST})" if manifest.rejected else ""
+    skipped = (
+        f", {len(manifest.rejected)} skipped (see {out / MANIFEST})" if manifest.rejected else ""
+    )
     say(f"{name}: {counts[0]} photos to train on, {counts[1]} held out{skipped}")

@@ -22,7 +22,9 @@ def _trained(workspace: Workspace, name: str) -> tuple[Plan, Checkpoint]:
     """The trained model, provided that it was trained on the current plan."""
     plan, folder = read_plan(workspace.plan(name)), workspace.model(name)
     if not folder.is_dir() or (training := read_json(folder / TRAINING))["plan_sha256"] != plan.key:
-        raise StylezooError(f"{name} has not been trained on its current plan; run `dvc repro train@{name}`")
+        raise StylezooError(
+            f"{name} has not been trained on its current plan; run `dvc repro train@{name}`"
+        )
     config = read_json(workspace.plan(name) / LABEL) | {
         "architecture": plan.recipe.architecture,
         "recipe": plan.recipe.model_dump(),
@@ -51,10 +53,11 @@ def evaluate(workspace: Workspace, name: str) -> None:
     write_bytes(out / PREVIEW, preview_jpeg(Stylizer([checkpoint])))
     write_json(out / METRICS, metrics)
     write_json(out / MEASURED, measured)
-    if (run := Run.of(workspace.runs, name, plan)).record.exists():
+    run = Run.of(workspace.runs, name, plan)
+    if run.finished and all(event["type"] != "evaluation" for event in run.events()):
         run.tidy()
         run.log("evaluation", step=plan.recipe.steps, metrics=metrics)
-    say(f"{name}: objective {metrics['objective']:.3f}, style distance left {metrics['style_left']:.3f}")
+    say(f"{name}: objective {metrics['objective']:.3f}, style left {metrics['style_left']:.3f}")
 
 
 def _objection(workspace: Workspace, plan: Plan, new: Checkpoint, champion: Entry) -> str | None:
@@ -73,15 +76,23 @@ def _objection(workspace: Workspace, plan: Plan, new: Checkpoint, champion: Entr
 
     bench = Bench(workspace.shards(plan.recipe.data), workspace.plan(new.name) / STYLE)
     objective = bench.objective(plan.recipe.loss)
-    ours, theirs = (bench.terms(objective, bench.paint(Stylizer([each])))["total"] for each in (new, old))
-    return None if ours <= theirs else f"it scores {ours:.3f} against {champion.ref}'s {theirs:.3f} (lower is better)"
+    ours, theirs = (
+        bench.terms(objective, bench.paint(Stylizer([each])))["total"] for each in (new, old)
+    )
+    return (
+        None
+        if ours <= theirs
+        else f"it scores {ours:.3f} against {champion.ref}'s {theirs:.3f} (lower is better)"
+    )
 
 
 def publish(workspace: Workspace, name: str) -> None:
     (plan, checkpoint), folder = _trained(workspace, name), workspace.evaluation(name)
     measured = read_json(folder / MEASURED)
     if measured.pop("weights_sha256") != hashlib.sha256(checkpoint.weights).hexdigest():
-        raise StylezooError(f"{name}'s evaluation is of other weights; run `dvc repro evaluate@{name}`")
+        raise StylezooError(
+            f"{name}'s evaluation is of other weights; run `dvc repro evaluate@{name}`"
+        )
     entry, outcome = writing.publish(
         workspace.zoo,
         name,

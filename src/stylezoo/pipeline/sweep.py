@@ -19,7 +19,10 @@ def slots(gpus: int, jobs: int | None) -> list[dict[str, str]]:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     devices = (visible.split(",") if visible else [str(index) for index in range(gpus)])[:gpus]
     shared = {"OMP_NUM_THREADS": str(max(1, cores() // jobs)), WATCH_VARIABLE: str(os.getpid())}
-    return [shared | ({"CUDA_VISIBLE_DEVICES": devices[job % gpus]} if gpus else {}) for job in range(jobs)]
+    return [
+        shared | ({"CUDA_VISIBLE_DEVICES": devices[job % gpus]} if gpus else {})
+        for job in range(jobs)
+    ]
 
 
 def sweep(workspace: Workspace, names: list[str], jobs: int | None) -> None:
@@ -28,7 +31,9 @@ def sweep(workspace: Workspace, names: list[str], jobs: int | None) -> None:
     workspace.check_files()
     dvc.plan_models(workspace, names)
     stale = dvc.stale_stages(workspace)
-    waiting = [name for name in dvc.untrained(workspace, names, stale) if f"style@{name}" not in stale]
+    waiting = [
+        name for name in dvc.untrained(workspace, names, stale) if f"style@{name}" not in stale
+    ]
     free: queue.Queue[dict[str, str]] = queue.Queue()
     for slot in slots(torch.cuda.device_count(), jobs):
         free.put(slot)

@@ -23,7 +23,9 @@ def refresh_gallery(folder: Path) -> None:
             stale.unlink()
 
 
-def sync(workspace: Workspace, store: Store, runs: list[Run], names: list[str] | None = None) -> None:
+def sync(
+    workspace: Workspace, store: Store, runs: list[Run], names: list[str] | None = None
+) -> None:
     """Replay these runs into MLflow, and mirror these models of the zoo, or all of them."""
     for run in runs:
         store.replay(run)

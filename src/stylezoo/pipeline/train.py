@@ -41,27 +41,43 @@ def train_stage(workspace: Workspace, name: str, placement: Placement) -> None:
     if run.finished:
         say(f"{name}: this recipe, data and code were trained already, in {run.folder}")
     elif "LOCAL_RANK" in os.environ:  # `accelerate launch` started this process
-        _be_rank(workspace, name, plan, placement, placement.processes or int(os.environ["WORLD_SIZE"]))
+        _be_rank(
+            workspace, name, plan, placement, placement.processes or int(os.environ["WORLD_SIZE"])
+        )
     elif (processes := _count_processes(workspace, placement)) == 1:
         _be_rank(workspace, name, plan, placement, 1)
     else:
         _launch(workspace, name, run, placement, processes)
     if first and placement.machine_rank == 0 and ERROR_VARIABLE not in os.environ:
-        with atomic(workspace.model(name)) as draft:
-            shutil.copytree(run.result, draft)
-            shutil.rmtree(workspace.model(name), ignore_errors=True)
+        collect(workspace, name, run)
+
+
+def collect(workspace: Workspace, name: str, run: Run) -> None:
+    """Copy a run's result to where the later stages read it."""
+    if not run.finished:
+        raise StylezooError(f"the training in {run.folder} did not finish")
+    with atomic(workspace.model(name)) as draft:
+        shutil.copytree(run.result, draft)
+        shutil.rmtree(workspace.model(name), ignore_errors=True)
 
 
 def _count_processes(workspace: Workspace, placement: Placement) -> int:
     import torch
 
-    gpus, asked = torch.cuda.device_count(), placement.processes or workspace.params.launch.processes
+    gpus, asked = (
+        torch.cuda.device_count(),
+        placement.processes or workspace.params.launch.processes,
+    )
     processes = max(1, gpus) * placement.machines if asked == "auto" else int(asked)
     each, odd = divmod(processes, placement.machines)
     if odd:
-        raise StylezooError(f"{processes} processes don't divide among {placement.machines} machines")
+        raise StylezooError(
+            f"{processes} processes don't divide among {placement.machines} machines"
+        )
     if gpus < (needed := max(placement.gpus, each if gpus else 0)):
-        raise StylezooError(f"this job asked for {needed} GPUs on a machine where torch sees {gpus}")
+        raise StylezooError(
+            f"this job asked for {needed} GPUs on a machine where torch sees {gpus}"
+        )
     return processes
 
 
@@ -71,7 +87,9 @@ def _watched() -> list[int]:
     return [*inherited, os.getppid()] if started_by_tool else inherited
 
 
-def _be_rank(workspace: Workspace, name: str, plan: Plan, placement: Placement, processes: int) -> None:
+def _be_rank(
+    workspace: Workspace, name: str, plan: Plan, placement: Placement, processes: int
+) -> None:
     watched = _watched()
     from stylezoo.training.loop import train
     from stylezoo.training.ranks import Ranks, exit_with
@@ -95,7 +113,9 @@ def _free_port() -> int:
         return int(server.getsockname()[1])
 
 
-def _launch(workspace: Workspace, name: str, run: Run, placement: Placement, processes: int) -> None:
+def _launch(
+    workspace: Workspace, name: str, run: Run, placement: Placement, processes: int
+) -> None:
     run.folder.mkdir(parents=True, exist_ok=True)
     error_file = run.folder / f"error-{placement.machine_rank}.json"
     error_file.unlink(missing_ok=True)
@@ -113,12 +133,19 @@ def _launch(workspace: Workspace, name: str, run: Run, placement: Placement, pro
     defaults = {"OMP_NUM_THREADS": str(max(1, cores() * placement.machines // processes))}
     if placement.machines == 1 and sys.platform == "linux":
         defaults["GLOO_SOCKET_IFNAME"] = "lo"
-    own = {WATCH_VARIABLE: " ".join(map(str, [*_watched(), os.getpid()])), ERROR_VARIABLE: str(error_file)}
-    with subprocess.Popen(command, cwd=workspace.root, env=defaults | dict(os.environ) | own) as launcher:
+    own = {
+        WATCH_VARIABLE: " ".join(map(str, [*_watched(), os.getpid()])),
+        ERROR_VARIABLE: str(error_file),
+    }
+    with subprocess.Popen(
+        command, cwd=workspace.root, env=defaults | dict(os.environ) | own
+    ) as launcher:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: launcher.terminate())
     if error_file.exists():
         message, status = read_json(error_file)
         raise (StoppedError if status == StoppedError.exit_status else StylezooError)(message)
     if launcher.returncode:
-        raise StylezooError(f"{name}: a rank died (see above); run again to resume from the last checkpoint")
+        raise StylezooError(
+            f"{name}: a rank died (see above); run again to resume from the last checkpoint"
+        )

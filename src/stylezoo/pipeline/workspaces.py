@@ -29,11 +29,17 @@ def init(root: Path) -> None:
             copy: Any = shutil.copytree if (HOME / name).is_dir() else shutil.copyfile
             copy(HOME / name, root / name)
         with (root / ".gitignore").open("a") as ignore:
-            ignore.write("# A link to the installed package; `stylezoo init .` makes it again.\n/src/\n")
+            ignore.write(
+                "# A link to the installed package; `stylezoo init .` makes it again.\n/src/\n"
+            )
         starter = read_profile(root, "starter")
         with editing(root) as values:  # the checkout that this came from may have its own entries
             values.update(profile="starter", zoo="zoo")
-            for section, entries in (("data", starter.data), ("train", {}), ("models", starter.models)):
+            for section, entries in (
+                ("data", starter.data),
+                ("train", {}),
+                ("models", starter.models),
+            ):
                 for key in set(values[section]) - set(entries):
                     del values[section][key]
                 values[section].update(entries)
@@ -48,13 +54,19 @@ def init(root: Path) -> None:
 def add_model(workspace: Workspace, name: str, image: Path, settings: dict[str, Any]) -> None:
     """Add an entry to params.yaml. An image from outside is copied in, so teammates get it too."""
     if name in workspace.recipes:
-        raise StylezooError(f"{PARAMS} has a model {name} already; edit it there, or choose another name")
+        raise StylezooError(
+            f"{PARAMS} has a model {name} already; edit it there, or choose another name"
+        )
     if not read_pointer(image):
         style_image(load_image(image), 32, image)
     inside = image.absolute().is_relative_to(workspace.root) and ".." not in image.parts
     # DVC would read ${...} in a path as a reference to a parameter.
     in_place = inside and "$" not in str(image)
-    style = image.absolute().relative_to(workspace.root) if in_place else Path("styles", name + image.suffix)
+    style = (
+        image.absolute().relative_to(workspace.root)
+        if in_place
+        else Path("styles", name + image.suffix)
+    )
     copy = workspace.root / style
     if copy.exists() and sha256_file(copy) != sha256_file(image):
         raise StylezooError(f"{style} exists and is another image; move it, or choose another name")
@@ -63,6 +75,8 @@ def add_model(workspace: Workspace, name: str, image: Path, settings: dict[str, 
         settings = settings | {"parent": parent.ref, "parent_sha256": parent.sha256}
     with editing(workspace.root) as values:
         values["models"][name] = {"kind": settings["kind"], "style": style.as_posix()} | settings
-        Workspace(workspace.root, read_yaml(dump_yaml(values)))  # refuses a bad name before it becomes a path
+        Workspace(
+            workspace.root, read_yaml(dump_yaml(values))
+        )  # refuses a bad name before it becomes a path
         if not copy.exists():
             write_bytes(copy, image.read_bytes())

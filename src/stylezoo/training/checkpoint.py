@@ -31,5 +31,7 @@ def load_checkpoint(path: Path, state: dict[str, Tensor]) -> tuple[int, float]:
             for key, tensor in state.items():
                 tensor.copy_(file.get_tensor(key))
     except SafetensorError as error:
-        raise StylezooError(f"{path} is damaged ({reason(error)}); delete it to start afresh") from error
+        raise StylezooError(
+            f"{path} is damaged ({reason(error)}); delete it to start afresh"
+        ) from error
     return int(metadata["step"]), float(metadata["seconds"])

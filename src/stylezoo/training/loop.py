@@ -28,12 +28,19 @@ from stylezoo.training.tracking import in_background
 GPU_STEPS_PER_SYNC = 25  # the host waits for a GPU only this often
 
 
-def batches(stream: Stream, steps: range, device: torch.device) -> DataLoader[tuple[torch.Tensor, torch.Tensor]]:
+def batches(
+    stream: Stream, steps: range, device: torch.device
+) -> DataLoader[tuple[torch.Tensor, torch.Tensor]]:
     """Not prepared by Accelerate, which would split each rank's part a second time."""
     cuda = device.type == "cuda"
     workers = min(8, cores() // torch.cuda.device_count()) if cuda else 0
     return DataLoader(
-        stream, None, sampler=steps, num_workers=workers, pin_memory=cuda, worker_init_fn=ignore_signals
+        stream,
+        None,
+        sampler=steps,
+        num_workers=workers,
+        pin_memory=cuda,
+        worker_init_fn=ignore_signals,
     )
 
 

@@ -2,9 +2,7 @@
 
 import csv
 import os
-import subprocess
 import uuid
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,22 +18,13 @@ from stylezoo.losses.heads import FITTED
 from stylezoo.losses.pretrained import trunk_file
 from stylezoo.models import dump_network
 from stylezoo.models.noise import Noise
-from stylezoo.training.run import LOSSES, TRAINING, Run
+from stylezoo.training.run import LOSSES, TRAINING, Run, current_commit
 from stylezoo.training.step import Trainer
 from stylezoo.zoo.index import WEIGHTS
 
 
-def current_commit(root: Path) -> str | None:
-    if "STYLEZOO_COMMIT" in os.environ:  # a cluster job's snapshot is no repository
-        return os.environ["STYLEZOO_COMMIT"] or None
-    with suppress(OSError, subprocess.CalledProcessError):
-        command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-        return subprocess.check_output(command, cwd=root, text=True, stderr=subprocess.DEVNULL).strip()
-    return None
-
-
 def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= _flattened(value, f"{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat
@@ -78,8 +67,10 @@ class Monitor:
 
     def finish(self, seconds: float) -> None:
         events, loss = self.run.events(), self.plan.recipe.loss
-        networks = {loss.network: trunk_file(loss.network)}
-        networks |= {f"{n}-head": FITTED / f"{n}.safetensors" for n in ("edge", "depth") if getattr(loss, n)}
+        networks: dict[str, Path] = {loss.network: trunk_file(loss.network)}
+        networks |= {
+            f"{n}-head": FITTED / f"{n}.safetensors" for n in ("edge", "depth") if getattr(loss, n)
+        }
         networks |= {"dinov2": trunk_file("dinov2")} if loss.depth else {}
         facts = self.setting | {
             "plan_sha256": self.plan.key,

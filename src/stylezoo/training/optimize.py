@@ -24,7 +24,9 @@ class PixelDescent:
     def _descend(self, photo: Tensor, *goals: tuple[dict[str, Any], Tensor]) -> Tensor:
         """Minimise the sum of some (loss, style) goals, starting from the photo."""
         dtype = pick_dtype(photo.device)
-        losses = [(Loss.model_validate(loss | {"network": self.network}), style) for loss, style in goals]
+        losses = [
+            (Loss.model_validate(loss | {"network": self.network}), style) for loss, style in goals
+        ]
         objectives = [Objective(loss, style, [photo], dtype) for loss, style in losses]
         targets = [objective.targets(photo) for objective in objectives]
         only_grain = all(loss.grain_only for loss, _ in losses)
@@ -60,6 +62,8 @@ class PixelDescent:
         return self._descend(photo, (COARSE_LOSS, coarse), (_PLAIN_FINE_LOSS, fine))
 
     def gatys(self, photo: Tensor, coarse: Tensor, fine: Tensor) -> Tensor:
-        """Gatys et al. 2017: paint the coarse style with the fine one, then use that as the style."""
-        mixed = match_colors(self._descend(coarse, (_PLAIN_FINE_LOSS, fine)), *color_moments(coarse))
+        """Gatys et al. 2017: paint the coarse style with the fine one, and transfer that."""
+        mixed = match_colors(
+            self._descend(coarse, (_PLAIN_FINE_LOSS, fine)), *color_moments(coarse)
+        )
         return self.one_style(photo, mixed.clamp(0, 1))

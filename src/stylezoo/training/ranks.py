@@ -20,7 +20,8 @@ class Ranks:
     def __init__(self, expected: int, stop_file: Path | None) -> None:
         cuda = torch.cuda.is_available()
         group = InitProcessGroupKwargs("nccl" if cuda else "gloo", timeout=timedelta(minutes=10))
-        self.accelerator = Accelerator(cpu=not cuda, kwargs_handlers=[group])
+        launched = int(os.environ.get("WORLD_SIZE", 1)) > 1  # alone, naming a backend fails
+        self.accelerator = Accelerator(cpu=not cuda, kwargs_handlers=[group] if launched else [])
         self.count, self.index = self.accelerator.num_processes, self.accelerator.process_index
         self.main, self.device = self.index == 0, self.accelerator.device
         if self.count != expected:

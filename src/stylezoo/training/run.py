@@ -4,7 +4,10 @@ The record is the truth about a run; MLflow only mirrors it. This module needs n
 """
 
 import json
+import os
+import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +16,17 @@ from stylezoo.errors import StylezooError, reason
 
 Event = dict[str, Any]
 TRAINING, LOSSES = "training.json", "losses.csv"
+
+
+def current_commit(root: Path) -> str | None:
+    if "STYLEZOO_COMMIT" in os.environ:  # a cluster job's snapshot is no repository
+        return os.environ["STYLEZOO_COMMIT"] or None
+    with suppress(OSError, subprocess.CalledProcessError):
+        command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+        return subprocess.check_output(
+            command, cwd=root, text=True, stderr=subprocess.DEVNULL
+        ).strip()
+    return None
 
 
 class Run:

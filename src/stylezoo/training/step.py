@@ -30,7 +30,7 @@ def new_network(recipe: Recipe, style: Tensor, parent: bytes | None = None) -> N
     for layer in network.modules():
         if isinstance(layer, ColorLayer):
             layer.mean, layer.covariance = color_moments(style)
-    return network.train().to(style.device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+    return network.train().to(style.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def new_objective(recipe: Recipe, style: Tensor, stream: Stream, dtype: torch.dtype) -> Objective:
@@ -70,7 +70,9 @@ class _GlobalBatchNorm(nn.BatchNorm2d):
         buffers["running_var"].lerp_(variance.detach() * count / (count - 1), 0.1)
         buffers["num_batches_tracked"].add_(1)
         scale = self.weight * (variance + self.eps).rsqrt()
-        return ((x - mean[:, None, None]) * scale[:, None, None] + self.bias[:, None, None]).to(x.dtype)
+        return ((x - mean[:, None, None]) * scale[:, None, None] + self.bias[:, None, None]).to(
+            x.dtype
+        )
 
 
 def _synchronize_batch_norm(network: Network, stream: Stream, sum_over_ranks: SumOverRanks) -> None:
@@ -118,7 +120,11 @@ class Trainer:
     def _update(self, pixels: Tensor, noise: Tensor) -> None:
         photos = to_float(pixels).contiguous(memory_format=torch.channels_last)
         mixed = self.dtype != torch.float32
-        with torch.autocast(self.device.type, self.dtype, cache_enabled=False) if mixed else nullcontext():
+        with (
+            torch.autocast(self.device.type, self.dtype, cache_enabled=False)
+            if mixed
+            else nullcontext()
+        ):
             pictures = self.network.paint(photos, noise)
         terms = self.objective(pictures, self.objective.targets(photos))
         grads = torch.autograd.grad(self.share * terms["total"], self.parameters)

@@ -67,24 +67,30 @@ class Store:
             artifacts = (root / "mlruns").as_uri() if database else None
             kind = {"mlflow.experimentKind": "custom_model_development"}  # not the GenAI view
             self.experiment = (
-                found.experiment_id if found else self.client.create_experiment(EXPERIMENT, artifacts, kind)
+                found.experiment_id
+                if found
+                else self.client.create_experiment(EXPERIMENT, artifacts, kind)
             )
 
     def run_for(self, run_id: str, name: str, began: float | None = None) -> str:
-        """MLflow's id for one of our runs, even one that was deleted there; made if there is none."""
+        """MLflow's id for one of our runs, even a deleted one. It is made if there is none."""
         from mlflow.entities import ViewType
 
         tag = "".join(filter(str.isalnum, run_id))  # a zoo's text goes into this query
         with self.lock:
-            found = self.client.search_runs([self.experiment], f"tags.`{RUN_TAG}` = '{tag}'", ViewType.ALL)
+            found = self.client.search_runs(
+                [self.experiment], f"tags.`{RUN_TAG}` = '{tag}'", ViewType.ALL
+            )
             if found:
                 return str(found[0].info.run_id)
-            made = self.client.create_run(self.experiment, int(1000 * began) if began else None, {RUN_TAG: tag}, name)
+            made = self.client.create_run(
+                self.experiment, int(1000 * began) if began else None, {RUN_TAG: tag}, name
+            )
             self.client.set_terminated(made.info.run_id)  # until a record says otherwise
             return str(made.info.run_id)
 
     def replay(self, run: Run) -> None:
-        """Send the events that the store lacks. It keeps the count, so a new store gets them all."""
+        """Send the events that the store lacks. It keeps the count, so a new one gets all."""
         if not (events := run.events()):
             return
         mlflow_id = self.run_for(events[0]["id"], events[0]["name"], events[0]["time"])
@@ -97,16 +103,27 @@ class Store:
     def _send(self, mlflow_id: str, run: Run, events: list[Event]) -> None:
         from mlflow.entities import Metric, Param, RunTag
 
-        metrics, params, tags = [], [], {}
+        metrics, params, tags = [], [], dict[str, RunTag]()
         for event in events:
             time, step = int(event["time"] * 1000), event.get("step", 0)
             values = event.get("metrics", {}).items()
-            metrics += [Metric(f"{event['type']}/{key}", value, time, step) for key, value in values]
+            metrics += [
+                Metric(f"{event['type']}/{key}", value, time, step) for key, value in values
+            ]
             params += [Param(key, str(value)) for key, value in event.get("params", {}).items()]
-            tags |= {key: RunTag(key, str(value)) for key, value in event.get("tags", {}).items() if value}
+            tags |= {
+                key: RunTag(key, str(value))
+                for key, value in event.get("tags", {}).items()
+                if value
+            }
             if "preview" in event and (path := run.folder / event["preview"]).exists():
                 self.client.log_image(
-                    mlflow_id, load_image(path), key="preview", step=step, timestamp=time, synchronous=True
+                    mlflow_id,
+                    load_image(path),
+                    key="preview",
+                    step=step,
+                    timestamp=time,
+                    synchronous=True,
                 )
         self.client.log_batch(mlflow_id, metrics, params, list(tags.values()), synchronous=True)
         if last := next((event for event in reversed(events) if event["type"] == "status"), None):

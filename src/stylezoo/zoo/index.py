@@ -10,7 +10,12 @@ from stylezoo.errors import StylezooError
 
 FORMAT = 1
 INDEX = "index.json"
-WEIGHTS, CONFIG, CARD, PREVIEW = FILES = ("model.safetensors", "config.json", "README.md", "preview.jpg")
+WEIGHTS, CONFIG, CARD, PREVIEW = FILES = (
+    "model.safetensors",
+    "config.json",
+    "README.md",
+    "preview.jpg",
+)
 _NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
@@ -60,7 +65,9 @@ class Index:
             check_format(values, where)
             for name, model in values["models"].items():
                 for number, version in model["versions"].items():
-                    facts = (version[key] for key in ("kind", "texture", "title", "metrics", "files"))
+                    facts = (
+                        version[key] for key in ("kind", "texture", "title", "metrics", "files")
+                    )
                     index.entries.append(Entry(name, int(number), *facts))
                 index.champions[name] = int(model["champion"])
         except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -71,14 +78,22 @@ class Index:
         models = {}
         for champion in self.all_champions():
             versions = {
-                str(entry.version): {k: v for k, v in vars(entry).items() if k not in ("name", "version")}
+                str(entry.version): {
+                    k: v for k, v in vars(entry).items() if k not in ("name", "version")
+                }
                 for entry in self.versions(champion.name)
             }
-            models[champion.name] = {"kind": champion.kind, "champion": champion.version, "versions": versions}
+            models[champion.name] = {
+                "kind": champion.kind,
+                "champion": champion.version,
+                "versions": versions,
+            }
         return {"format": FORMAT, "models": models}
 
     def versions(self, name: str) -> list[Entry]:
-        return sorted((entry for entry in self.entries if entry.name == name), key=lambda e: e.version)
+        return sorted(
+            (entry for entry in self.entries if entry.name == name), key=lambda e: e.version
+        )
 
     def all_champions(self) -> list[Entry]:
         return [self.find(name) for name in sorted(self.champions)]

@@ -29,7 +29,9 @@ def grid(index: Index) -> tuple[list[Entry | None], list[Entry | None]]:
 
 
 def cell_path(coarse: Entry | None, fine: Entry | None) -> str:
-    return f"_grid/{'-'.join(entry.sha256[:12] for entry in (coarse, fine) if entry) or 'photo'}.jpg"
+    return (
+        f"_grid/{'-'.join(entry.sha256[:12] for entry in (coarse, fine) if entry) or 'photo'}.jpg"
+    )
 
 
 def grid_cells(index: Index) -> dict[str, str]:
@@ -61,5 +63,7 @@ def write_gallery(folder: Path, index: Index) -> None:
     rows, columns = grid(index)
     models = [(entry, zoo.config(entry)) for entry in index.all_champions()]
     for template, page in (("gallery.md", "README.md"), ("gallery.html", "index.html")):
-        text = _templates.get_template(template).render(index=index, models=models, rows=rows, columns=columns)
+        text = _templates.get_template(template).render(
+            index=index, models=models, rows=rows, columns=columns
+        )
         write_text(folder / page, text)

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 def mirror_zoo(
-    folder: Path, client: MlflowClient, run_for: Callable[[str, str], str], names: list[str] | None = None
+    folder: Path,
+    client: MlflowClient,
+    run_for: Callable[[str, str], str],
+    names: list[str] | None = None,
 ) -> None:
     """Register the versions that the registry lacks, and point `champion` at the zoo's.
 
@@ -23,7 +26,10 @@ def mirror_zoo(
     for name in names or zoo.index.champions:
         if not client.search_registered_models(f"name = '{name}'"):
             client.create_registered_model(name)
-        known = {each.tags.get("sha256"): each.version for each in client.search_model_versions(f"name = '{name}'")}
+        known = {
+            each.tags.get("sha256"): each.version
+            for each in client.search_model_versions(f"name = '{name}'")
+        }
         for entry in zoo.index.versions(name):
             if entry.sha256 not in known:
                 run = run_for(zoo.config(entry)["training"]["run_id"], entry.ref)

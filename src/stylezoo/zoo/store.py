@@ -70,12 +70,19 @@ class Zoo:
         entries = [self.index.find(ref) for ref in refs]
         kinds = [entry.kind for entry in entries]
         if len(kinds) == 2 and kinds[0] == "fine" != kinds[1]:
-            raise StylezooError(f"{style} is in the wrong order: the fine module goes last, as in {refs[1]}+{refs[0]}")
+            raise StylezooError(
+                f"{style} is in the wrong order: the fine module goes last, "
+                f"as in {refs[1]}+{refs[0]}"
+            )
         if len(kinds) > 1 and (kinds[0] == "fine" or kinds[1:] != ["fine"]):
             raise StylezooError(
-                f"{style} joins {' + '.join(kinds)}; a pair is a coarse module or a generator, then a fine module"
+                f"{style} joins {' + '.join(kinds)}; "
+                "a pair is a coarse module or a generator, then a fine module"
             )
-        return [Checkpoint(entry.ref, self.config(entry), self.read(entry, WEIGHTS)) for entry in entries]
+        return [
+            Checkpoint(entry.ref, self.config(entry), self.read(entry, WEIGHTS))
+            for entry in entries
+        ]
 
     def faults(self) -> list[str]:
         """What is missing or damaged in the zoo itself, whatever the cache holds."""
@@ -135,7 +142,10 @@ class RemoteZoo(Zoo):
 
     def read(self, entry: Entry, file: str) -> bytes:
         cached = self._cache / "files" / entry.files[file]
-        if cached.exists() and hashlib.sha256(data := cached.read_bytes()).hexdigest() == cached.name:
+        if (
+            cached.exists()
+            and hashlib.sha256(data := cached.read_bytes()).hexdigest() == cached.name
+        ):
             return data
         data = self._checked(entry, file)
         self._keep(cached, data)
@@ -153,5 +163,7 @@ def _default_folder() -> Path:
         from stylezoo.config.yaml import read_yaml
 
         params = read_yaml(root / "params.yaml")
-        folder = root / Path(str(params.get("zoo")) if isinstance(params, dict) else folder).expanduser()
+        folder = (
+            root / Path(str(params.get("zoo")) if isinstance(params, dict) else folder).expanduser()
+        )
     return folder if (folder / INDEX).exists() else BUNDLED

@@ -37,8 +37,10 @@ def _holds(folder: Path, entry: Entry) -> bool:
     return all(path.is_file() and sha256_file(path) == sha256 for path, sha256 in paths.items())
 
 
-def _draft(name: str, version: int, config: dict[str, Any], weights: bytes, preview: bytes) -> tuple[Entry, dict[str, bytes]]:
-    config = {"format": FORMAT, "name": name, "version": version} | config
+def _draft(
+    name: str, version: int, config: dict[str, Any], weights: bytes, preview: bytes
+) -> tuple[Entry, dict[str, bytes]]:
+    config = {"format": FORMAT, "name": name, "version": version, **config}
     files = {
         WEIGHTS: weights,
         CONFIG: json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n",
@@ -90,8 +92,9 @@ def publish(
             raise
     if champion and why_not:
         return entry, (
-            f"published {entry.ref}; it stays a challenger because {why_not}. See `stylezoo compare "
-            f"{champion.ref} {entry.ref}`, and switch with `stylezoo promote {entry.ref}`"
+            f"published {entry.ref}; it stays a challenger because {why_not}. "
+            f"See `stylezoo compare {champion.ref} {entry.ref}`, "
+            f"and switch with `stylezoo promote {entry.ref}`"
         )
     return entry, f"published {entry.ref} as the champion"
 
@@ -112,7 +115,9 @@ def download(zoo: Zoo, entry: Entry, folder: Path) -> Path:
         if not (folder / entry.folder).exists():
             _write_version(folder, entry, files)
         elif not _holds(folder, entry):
-            raise StylezooError(f"{folder / entry.folder} holds something else; choose another folder")
+            raise StylezooError(
+                f"{folder / entry.folder} holds something else; choose another folder"
+            )
         index.entries = [other for other in index.entries if other.ref != entry.ref] + [entry]
         if zoo.index.is_champion(entry) or entry.name not in index.champions:
             index.champions[entry.name] = entry.version

@@ -62,4 +62,4 @@ def redweb_crop(photo: Path, rng: random.Random, size: int = 256) -> tuple[Tenso
     top, left = (rng.randint(0, side - size) for side in pair.shape[2:])
     pair = pair[..., top : top + size, left : left + size]
     pair = pair.flip(3) if rng.random() < 0.5 else pair
-    return pair[:, :3], F.avg_pool2d(pair[:, 3:], 16)
+    return pair[:, :3], F.avg_pool2d(pair[:, 3:], 8)

@@ -1,0 +1,78 @@
+"""Inference and training speed against the reference, in one process."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+import stylezoo
+from benchmarks import reference
+from benchmarks.common import DEVICE, GPU, Inputs, header, peak_mebibytes, recipe_of, row, seconds
+from stylezoo.config.recipe import Recipe
+from stylezoo.hardware import pick_dtype, reuse_freed_memory, synchronize
+from stylezoo.inference.stylizer import Stylizer
+from stylezoo.models import dump_network
+from stylezoo.models.generators import Johnson
+from stylezoo.training.loop import batches
+from stylezoo.training.step import Trainer, new_network, new_objective
+from stylezoo.zoo.store import Checkpoint
+
+SIZES = ((256, 256), (512, 512), (637, 477), (1024, 1024), (1201, 901), (2048, 2048))
+
+
+def inference(_: Inputs) -> None:
+    config = {"architecture": "johnson", "recipe": {"texture": False}, "style": {"colors": {}}}
+    contenders = [
+        torch.no_grad()(reference.network().eval().to(DEVICE).forward),
+        Stylizer([Checkpoint("johnson", config, dump_network(Johnson()))]),
+        stylezoo.load("starry-night", precision="float32"),
+        stylezoo.load("starry-night"),
+    ]
+    header("Inference", "Reference", "Johnson, tuned", "stylezoo, float32", "stylezoo")
+
+    def compare(title: str, unit: str, measure: Callable[..., float], photo: Tensor) -> None:
+        base, *others = (measure(partial(contender, photo)) for contender in contenders)
+        row(title, f"{base:.0f} {unit}", *(f"{x:.1f} {unit} ({base / x:.1f}×)" for x in others))
+
+    for width, height in SIZES:
+        photo = torch.rand(1, 3, height, width, device=DEVICE)
+        compare(f"{width}×{height}", "ms", lambda work: 1000 * seconds(work), photo)
+    compare(
+        "Peak memory, 768×768", "MiB", peak_mebibytes, torch.rand(1, 3, 768, 768, device=DEVICE)
+    )
+
+
+def _images_per_second(
+    inputs: Inputs, recipe: Recipe, step: Callable[[int, Tensor, Tensor], None]
+) -> float:
+    """From shards, after the steps that warm up and capture the CUDA graph."""
+    warm_up, timed = (10, 300) if GPU else (1, 4)
+    for index, batch in enumerate(batches(inputs.stream(recipe), range(warm_up + timed), DEVICE)):
+        if index == warm_up:
+            synchronize(DEVICE)
+            start = time.perf_counter()
+        step(index, *batch)
+    synchronize(DEVICE)
+    return timed * recipe.batch / (time.perf_counter() - start)
+
+
+def training(inputs: Inputs) -> None:
+    style, dtype = inputs.style, pick_dtype(DEVICE)
+    plain = reference.training_step(style)
+    base = _images_per_second(inputs, recipe_of(batch=4), lambda _, pixels, __: plain(pixels))
+    header("Training at 256 px", "Images/s", "Against the reference")
+    row("Reference", f"{base:.2f}", "1×")
+    reuse_freed_memory()  # as the training loop does; the reference has run without it
+    torch.backends.cudnn.benchmark = True
+    for title, recipe in {
+        "Johnson, tuned": recipe_of(preset="abstract", architecture="johnson"),
+        "stylezoo, content and style": recipe_of(preset="abstract"),
+        "stylezoo, with depth and edges": recipe_of(),
+    }.items():
+        stream = inputs.stream(recipe)
+        objective = new_objective(recipe, style, stream, dtype)
+        trainer = Trainer(new_network(recipe, style), objective, recipe, stream, dtype)
+        speed = _images_per_second(inputs, recipe, trainer.step)
+        row(title, f"{speed:.2f}", f"{speed / base:.1f}×")

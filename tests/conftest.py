@@ -1,0 +1,48 @@
+import os
+import sys
+from pathlib import Path
+
+os.environ |= {
+    "DVC_NO_ANALYTICS": "1",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "DO_NOT_TRACK": "true",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "OMP_NUM_THREADS": "1",  # tests run side by side, and spinning threads would starve each other
+    "CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0"),
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+}
+for variable in ("MLFLOW_TRACKING_URI", "STYLEZOO_ZOO", "SLURM_JOB_ID"):
+    os.environ.pop(variable, None)
+
+import pytest  # noqa: E402
+from helpers import Server, add_version, make_workspace  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    monkeypatch.setenv("STYLEZOO_CACHE", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def zoo(tmp_path_factory):
+    """Untrained models of every architecture, each named after it. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("zoo")
+    for name in ("fire", "johnson", "coarse", "fine", "coarse-texture", "fine-texture"):
+        add_version(folder, name, architecture=name)
+    return folder
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return make_workspace(tmp_path / "work space")
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path / "served") as running:
+        yield running

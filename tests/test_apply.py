@@ -1,0 +1,188 @@
+import os
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+import torch
+from helpers import encoded, gap, photo, run, tree
+
+import stylezoo
+from stylezoo import StylezooError
+from stylezoo.config.recipe import ALL_SCALES_LOSS, COARSE_LOSS, FINE_LOSS, Loss
+from stylezoo.images.io import load_image
+from stylezoo.images.tensors import to_tensor
+from stylezoo.inference.jobs import Job, plan_jobs
+from stylezoo.inference.options import Options
+from stylezoo.inference.video import style_video
+from stylezoo.losses.objective import Objective
+from stylezoo.training.optimize import PixelDescent
+
+
+def test_a_messy_folder(zoo, tmp_path):
+    good = {"a.jpg": "JPEG", "a.png": "PNG", "été 1/b c.JPG": "JPEG", "a.heic": "HEIF"}
+    files = {name: encoded(photo(), kind) for name, kind in good.items()}
+    files |= {".DS_Store": b"", "._a.jpg": b"x", "Thumbs.db": b"x"}
+    files |= {"cut.jpg": encoded(photo())[:1500], "text.png": b"hello"}
+    for name, data in files.items():
+        (tmp_path / "in" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "in" / name).write_bytes(data)
+    before = tree("in")
+    command = ["stylezoo", "apply", "in", "-s", "coarse+fine", "-o", "out", "--zoo", zoo]
+    cut, text = run(
+        *command, "--seed=4", "--strength=0.8", "--color=content", status=1
+    ).splitlines()
+    assert "cut.jpg" in cut and "truncated" in cut and "text.png" in text and "not an image" in text
+    assert set(map(str, tree("out"))) == {"a.jpg", "a.png", "été 1/b c.JPG", "a.heic.png"}
+    expected = stylezoo.load("coarse+fine", zoo)(photo(), seed=4, strength=0.8, color="content")
+    assert gap(load_image("out/a.png"), expected).max() <= 1
+    assert tree("in") == before
+
+
+@pytest.mark.parametrize(
+    ("inputs", "out", "message"),
+    [
+        (["in/a.png"], "in/a.png", "also an input"),
+        (["in/a.png"], "in", "also an input"),
+        (["in"], "in/../in", "also an input"),
+        (["in/a.png"], "linked.png", "also an input"),
+        (["in/a.png"], "mask.png", "also an input"),
+        (["in/a.png", "other/a.png"], "out", "would both become"),
+        (["in"], "out.png", "give a folder"),
+        (["in/a.png"], "out.pgn", "end its name in"),
+        (["in/a.png"], "mask.png/out.png", "cannot write"),
+        (["gone.png"], "out.png", "no such file"),
+    ],
+)
+def test_an_output_that_would_lose_something_is_refused_first(inputs, out, message):
+    for name in ("in/a.png", "other/a.png", "mask.png"):
+        Path(name).parent.mkdir(exist_ok=True)
+        photo().save(name)
+    os.link("in/a.png", "linked.png")
+    with pytest.raises(StylezooError, match=message):
+        plan_jobs(list(map(Path, inputs)), Path(out), [Path("mask.png")])
+
+
+def test_results_inside_the_input_folder_are_not_styled_again():
+    Path("out").mkdir()
+    for name in ("a.png", "out/a.png"):
+        photo().save(name)
+    assert plan_jobs([Path()], Path("out"), []) == [Job(Path("a.png"), Path("out/a.png"))]
+
+
+TIMES = [0, 40, 80, 200, 240, 500]  # a variable frame rate, in milliseconds
+
+
+def make_clip(path, size, sound="aac", rotation=0):
+    with av.open(path, "w") as output:
+        video = output.add_stream("libx264", 25, {"crf": "5", "bf": "0"}, pix_fmt="yuv444p")
+        video.width, video.height = size
+        video.time_base = video.codec_context.time_base = Fraction(1, 1000)
+        video.set_display_rotation(rotation)
+        audio = output.add_stream(sound, 48000)
+        for time in TIMES:
+            frame = av.VideoFrame.from_image(photo(*size))
+            frame.pts, frame.time_base = time, Fraction(1, 1000)
+            output.mux(video.encode(frame))
+        tone = 0.5 * np.sin(np.arange(24000, dtype=np.float32) / 10)[None]
+        frame = av.AudioFrame.from_ndarray(tone, "fltp", "mono")
+        frame.sample_rate, frame.pts = 48000, 0
+        output.mux([*audio.encode(frame), *audio.encode(), *video.encode()])
+
+
+def decoded(path, kind):
+    with av.open(path) as clip:
+        return list(clip.decode(**{kind: 0}))
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "size", "sound", "rotation"),
+    [
+        ("a.mp4", "b.mp4", (96, 64), "aac", 90),
+        ("a.mov", "b.mkv", (97, 63), "pcm_s16le", 0),
+        ("a.mp4", "b.webm", (96, 64), "aac", 0),
+    ],
+)
+def test_a_video_keeps_sound_timing_size_and_orientation(
+    zoo, source, target, size, sound, rotation
+):
+    make_clip(source, size, sound, rotation)
+    paint = stylezoo.load("fine", zoo)
+    style_video(paint, Job(Path(source), Path(target)), Options())
+    frames, expected = decoded(target, "video"), paint(photo(*size).rotate(rotation, expand=True))
+    assert [1000 * (frame.time - frames[0].time) for frame in frames] == pytest.approx(TIMES, abs=1)
+    assert all(
+        frame.rotation == 0 and gap(frame.to_image(), expected).mean() < 7 for frame in frames
+    )
+    assert gap(frames[0].to_image(), frames[-1].to_image()).mean() < 2
+    assert sum(each.samples for each in decoded(target, "audio")) == pytest.approx(24000, abs=2100)
+
+
+def test_a_broken_video_is_named_and_leaves_nothing(zoo, tmp_path):
+    make_clip("a.mp4", (96, 64))
+    Path("a.mp4").write_bytes(Path("a.mp4").read_bytes()[:3000])
+    with pytest.raises(StylezooError, match=r"a\.mp4"):
+        style_video(stylezoo.load("fine", zoo), Job(Path("a.mp4"), Path("b.mp4")), Options())
+    assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
+
+
+def test_texture_and_optimize_write_their_pictures(zoo):
+    run(
+        "stylezoo", "texture", "coarse-texture+fine", "--size", "70x33", "-o", "t.png", "--zoo", zoo
+    )
+    expected = stylezoo.load("coarse-texture+fine", zoo).texture((70, 33))
+    assert gap(load_image("t.png"), expected).max() <= 1
+    photo(50, 37).save("a.png")
+    run(
+        "stylezoo",
+        "optimize",
+        "a.png",
+        "--style",
+        "t.png",
+        "--steps=3",
+        "--style-size=32",
+        "-o",
+        "b.png",
+    )
+    assert gap(load_image("b.png"), photo(50, 37)).mean() > 1
+
+
+@pytest.mark.parametrize("method", ["one_style", "sequential", "joint", "gatys"])
+def test_optimizing_brings_a_photo_closer_to_its_styles(method):
+    image, coarse, fine = (
+        to_tensor(photo(48, 48, name)) for name in ("red-pyramid", "jaguar", "petra")
+    )
+    goals = (
+        [(ALL_SCALES_LOSS, coarse)]
+        if method == "one_style"
+        else [(COARSE_LOSS, coarse), (FINE_LOSS, fine)]
+    )
+    picture = getattr(PixelDescent(12), method)(image, *(style for _, style in goals))
+    for loss, style in goals:
+        objective = Objective(Loss(**loss), style, [image], torch.float32)
+        assert objective(picture, objective.targets(image))["style"] < 0.9
+
+
+TRAINING_LIBRARIES = {"dvc", "mlflow", "accelerate", "transformers", "webdataset"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["--help", "list", "info fire", "download fire -o out", "apply a.png -s fire -o b.png"],
+)
+def test_commands_import_no_more_than_they_need(zoo, command):
+    photo().save("a.png")
+    output = run(
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "stylezoo",
+        *command.split(),
+        STYLEZOO_ZOO=str(zoo),
+    )
+    imported = {line.split("|")[-1].strip() for line in output.splitlines()}
+    assert not imported & TRAINING_LIBRARIES
+    assert ("torch" in imported) == command.startswith("apply")

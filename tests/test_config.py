@@ -1,0 +1,117 @@
+import pytest
+from helpers import ROOT, STYLE, gap, photo, planned, run
+
+from stylezoo import StylezooError
+from stylezoo.config.editing import editing, parse_settings, switch_profile
+from stylezoo.config.plan import read_plan
+from stylezoo.config.workspace import Workspace, read_profile
+from stylezoo.config.yaml import read_yaml
+from stylezoo.images.io import load_image
+from stylezoo.pipeline.planning import checked_plan
+from stylezoo.pipeline.workspaces import add_model, init
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("kind: generator", "stpes: 5", r"models\.toy\.stpes: unknown key; did you mean steps\?"),
+        ("kind: generator", "loss: {egde: 1}", r"models\.toy\.loss\.egde.*did you mean edge\?"),
+        ("    style: src", "    stlye: src", r"models\.toy\.stlye.*did you mean style\?"),
+        ("steps: 30", "steps: -1", r"train\.steps: .*greater than or equal to 1, not -1"),
+        ("tracking:", "traking:", r"launch\.traking.*did you mean tracking\?"),
+        ("kind: generator", "kind: course", r"models\.toy\.kind: .*'coarse'"),
+        ("kind: generator", "texture: true", "texture needs kind coarse or fine"),
+        ("kind: generator", "data: cocoa", r"there is no data\.cocoa"),
+        ("  toy:", "  1889:", r"models\.1889: .*string"),
+        ("  toy:", "  a.b:", r"models\.a\.b: .*pattern"),
+        ("profile: starter", "profile: ful", "no profile 'ful'; choose from full, starter"),
+        ("cafe-terrace.jpg", "gone.jpg", r"models\.toy\.style: .*gone\.jpg does not exist"),
+        ("zoo: zoo", "zoo: [", r"cannot read .*params\.yaml"),
+    ],
+)
+def test_a_mistake_in_params_names_itself(workspace, old, new, message):
+    params = workspace / "params.yaml"
+    params.write_text(params.read_text().replace(old, new))
+    with pytest.raises(StylezooError, match=message):
+        Workspace(workspace).check_files()
+
+
+def test_an_entry_wins_over_train_which_wins_over_the_profile_and_the_preset(workspace):
+    with editing(workspace) as values:
+        values["train"] = {"steps": 7, "seed": 1, "loss": {"depth": 0.1}}
+        values["models"]["toy"].update(
+            parse_settings(["seed=2", "preset=portrait", "loss.tv=1e-3"])
+        )
+    recipe = Workspace(workspace).recipes["toy"]
+    assert (recipe.seed, recipe.steps, recipe.crop) == (2, 7, 128)
+    assert (recipe.loss.edge, recipe.loss.depth, recipe.loss.tv) == (1.0, 0.1, 0.001)
+
+
+def test_add_copies_an_outside_image_and_keeps_comments(workspace, tmp_path):
+    photo().save(tmp_path / "my art.png")
+    run(
+        "stylezoo",
+        "add",
+        "art",
+        tmp_path / "my art.png",
+        "--set",
+        "title=1889: $(x)",
+        cwd=workspace,
+    )
+    label = Workspace(workspace).labels["art"]
+    assert (label.title, label.style) == ("1889: $(x)", "styles/art.png")
+    assert gap(load_image(workspace / label.style), photo()).max() == 0
+    assert "# The folder that models are published to." in (workspace / "params.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"), [("toy", "seed=1"), ("../x", "seed=1"), ("a", "sed=1")]
+)
+def test_a_refused_add_changes_nothing(workspace, tmp_path, name, setting):
+    photo().save(tmp_path / "art.png")
+    before = (workspace / "params.yaml").read_text()
+    with pytest.raises(StylezooError):
+        add_model(
+            Workspace(workspace),
+            name,
+            tmp_path / "art.png",
+            parse_settings(["kind=generator", setting]),
+        )
+    assert (workspace / "params.yaml").read_text() == before
+    assert not (workspace / "styles").exists()
+
+
+def test_profiles_swap_their_entries_and_keep_the_users(tmp_path):
+    init(tmp_path)
+    add_model(Workspace(tmp_path), "mine", tmp_path / STYLE, {"kind": "fine"})
+    before = read_yaml(tmp_path / "params.yaml")
+    assert switch_profile(tmp_path, "full") == ["models.mine"]
+    full = Workspace(tmp_path)
+    full.check_files()
+    assert set(full.recipes) == {"mine", *read_profile(tmp_path, "full").models}
+    assert (full.recipes["starry-night"].crop, full.recipes["mine"].crop) == (256, 356)
+    switch_profile(tmp_path, "starter")
+    assert read_yaml(tmp_path / "params.yaml") == before
+    assert "# `stylezoo add NAME IMAGE` adds one." in (tmp_path / "params.yaml").read_text()
+
+
+def test_the_committed_params_hold_their_profiles_entries():
+    params = read_yaml(ROOT / "params.yaml")
+    profile = read_profile(ROOT, params["profile"])
+    assert profile.models.keys() <= params["models"].keys()
+
+
+def test_the_key_follows_what_is_learnt_and_nothing_else(workspace):
+    def key(**settings):
+        return read_plan(planned(workspace, **settings).plan("toy")).key
+
+    load_image(workspace / STYLE).save(workspace / "twin.png")
+    assert key() == key(title="New") == key(style="twin.png") != key(seed=1)
+
+
+def test_a_plan_is_refused_once_it_is_out_of_date(workspace):
+    planned(workspace)
+    with editing(workspace) as values:
+        values["train"]["steps"] = 31
+    with pytest.raises(StylezooError, match="toy's recipe is not what its plan records"):
+        checked_plan(Workspace(workspace), "toy")

@@ -1,0 +1,91 @@
+import pytest
+import torch
+import torchvision
+from helpers import photo
+
+from stylezoo import StylezooError
+from stylezoo.config.recipe import Loss
+from stylezoo.evaluation.judges import Judges
+from stylezoo.files import read_json, sha256_file
+from stylezoo.images.tensors import to_tensor
+from stylezoo.losses.heads import FITTED
+from stylezoo.losses.objective import Objective
+from stylezoo.losses.pretrained import trunk_file
+from stylezoo.losses.terms import gram
+from stylezoo.losses.trunks import VGG
+from stylezoo.pipeline.prefetch import fetch_trunks
+
+PHOTO, STYLE = to_tensor(photo(64, 64)), to_tensor(photo(64, 64, "jaguar"))
+
+
+def test_gram_and_its_gradient_match_the_formula():
+    x, weights = torch.randn(2, 5, 4, 3, requires_grad=True), torch.randn(2, 5, 5)
+    ours, formula = gram(x), torch.einsum("nchw,ndhw->ncd", x, x) / 60
+    torch.testing.assert_close(ours, formula)
+    torch.testing.assert_close(*(torch.autograd.grad(g, x, weights)[0] for g in (ours, formula)))
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "indices"),
+    [
+        ("vgg16", "D", {"relu1_2": 3, "relu3_2": 13, "relu4_3": 22, "relu5_3": 29}),
+        ("vgg19", "E", {"relu1_1": 1, "relu2_1": 6, "relu3_1": 11, "relu4_1": 20, "relu5_1": 29}),
+    ],
+)
+def test_vgg_layers_are_torchvisions(name, config, indices):
+    theirs = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs[config])
+    ours = VGG(name, first_padding="constant")
+    ours.load_torchvision(theirs.state_dict(prefix="features."))
+    features = ours(PHOTO, indices)
+    for layer, index in indices.items():
+        torch.testing.assert_close(
+            features[layer], theirs[: index + 1]((PHOTO - ours.mean) / ours.std)
+        )
+
+
+@pytest.mark.parametrize("grain_only", [False, True])
+def test_the_style_term_is_the_share_of_the_gap_left(grain_only):
+    objective = Objective(Loss(grain_only=grain_only), STYLE, [PHOTO], torch.float32)
+    untouched, style = (objective(x, objective.targets(PHOTO)) for x in (PHOTO, STYLE))
+    assert (untouched["style"].item(), untouched["content"].item()) == pytest.approx((1, 0))
+    assert style["style"] == 0 < style["content"]
+
+
+def test_structure_terms_pull_towards_the_photo_in_either_precision():
+    loss, totals = Loss(edge=0.5, depth=0.6), []
+    for dtype in (torch.float32, torch.bfloat16):
+        objective = Objective(loss, STYLE, [PHOTO], dtype)
+        targets, picture = objective.targets(PHOTO), PHOTO.lerp(STYLE, 0.6).requires_grad_()
+        terms = objective(picture, targets)
+        totals.append(terms["total"].item())
+        for name in ("edge", "depth"):
+            assert objective(PHOTO, targets)[name] < 1e-6 < terms[name]
+            (grad,) = torch.autograd.grad(terms[name], picture, retain_graph=True)
+            assert objective(picture - 0.002 * grad / grad.std(), targets)[name] < terms[name]
+    assert totals[1] == pytest.approx(totals[0], rel=0.03)
+
+
+def test_the_judges_see_an_edge_and_put_the_ground_before_the_sky():
+    judges, square = Judges(torch.device("cpu")), torch.full((1, 3, 128, 128), 0.2)
+    square[..., 32:96, 32:96] = 0.8
+    edges = judges.maps(square)["edge"][0, 0]
+    assert edges[31:33, 40:88].mean() > edges[50:78, 50:78].mean() + 0.4
+    depth = judges.maps(to_tensor(photo(256, 192, "red-pyramid")))["depth"][0, 0]
+    assert depth[:8].mean() > depth[-8:].mean() + 1
+    same = judges.compare(square, square)
+    assert (same["depth_ssim"].item(), same["edge_rmse"].item()) == pytest.approx((1, 0), abs=1e-4)
+
+
+def test_the_shipped_scores_are_of_the_shipped_heads():
+    scores = read_json(FITTED / "scores.json")
+    assert {name: each["sha256"] for name, each in scores.items()} == {
+        path.stem: sha256_file(path) for path in FITTED.glob("*.safetensors")
+    }
+
+
+def test_trunks_load_from_a_prefetched_folder(tmp_path, monkeypatch):
+    fetch_trunks(["resnet18"], tmp_path)
+    monkeypatch.setenv("STYLEZOO_TRUNKS", str(tmp_path))
+    assert trunk_file("resnet18") == tmp_path / "resnet18" / "model.safetensors"
+    with pytest.raises(StylezooError, match="stylezoo prefetch vgg16"):
+        trunk_file("vgg16")

@@ -1,0 +1,55 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import photo, random_network
+
+from stylezoo.images.color import luminance
+from stylezoo.images.statistics import tiler
+from stylezoo.images.tensors import to_tensor
+from stylezoo.models import ARCHITECTURES
+from stylezoo.models.noise import Noise
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("coarse", 110e3), ("fine", 45e3), ("johnson", 1.68e6)]
+)
+def test_sizes_are_the_papers(name, count):
+    parameters = sum(each.numel() for each in ARCHITECTURES[name]().parameters())
+    assert parameters == pytest.approx(count, rel=0.06)
+
+
+@pytest.mark.parametrize("name", ["fire", "johnson"])
+def test_a_flat_photo_gets_no_grid_and_no_frame(name):
+    network = random_network(name)
+    for parameter in network.parameters():
+        parameter.data += 0.02 * torch.randn_like(parameter)
+    flat = torch.full((1, 3, 64, 64), 0.7)
+    assert network(flat, flat).std((2, 3)).max() < 1e-3
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_no_pixel_depends_on_input_beyond_the_stated_reach(name):
+    network, seen = random_network(name), []
+    inputs = [torch.rand(1, channels, 32, 640, requires_grad=True) for channels in (3, 1)]
+    token = tiler.set(lambda statistic, x: statistic(x).detach())
+    output = network(*inputs)
+    tiler.reset(token)
+    for grad in torch.autograd.grad(output[..., 320:352].square().sum(), inputs, allow_unused=True):
+        seen += [] if grad is None else grad.abs().sum((0, 1, 2)).nonzero().flatten().tolist()
+    assert 320 - network.reach <= min(seen) < max(seen) < 352 + network.reach
+
+
+def test_a_fine_module_adds_grain_and_keeps_tones_and_colours():
+    image = to_tensor(photo(128, 128))
+    change = random_network("fine")(image, torch.randn(1, 1, 128, 128)) - image
+    torch.testing.assert_close(change, luminance(change).expand_as(change), atol=1e-6, rtol=0)
+    assert F.avg_pool2d(change, 32).std() < 0.02 * change.std()
+
+
+def test_noise_is_white_seeded_and_the_same_in_any_window():
+    cpu = torch.device("cpu")
+    field = Noise(1, cpu)(0, 0, 300, 300)
+    assert torch.equal(Noise(1, cpu)(50, 70, 20, 30), field[..., 50:70, 70:100])
+    assert (field.mean().item(), field.std().item()) == pytest.approx((0, 1), abs=0.03)
+    for other in (field.roll(1, 2), field.roll(1, 3), Noise(2, cpu)(0, 0, 300, 300)):
+        assert (field * other).mean().abs() < 0.02

@@ -1,0 +1,154 @@
+from functools import cache
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from helpers import gap, photo
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+import stylezoo
+from stylezoo import StylezooError
+from stylezoo.images.color import grain
+from stylezoo.images.io import color_statistics
+from stylezoo.images.tensors import to_tensor
+from stylezoo.inference.export import export_onnx
+from stylezoo.models import load_network
+from stylezoo.models.noise import Noise
+from stylezoo.zoo.store import Zoo
+
+STYLES = ["fire", "johnson", "coarse", "fine", "coarse+fine", "fire+fine", "coarse+fine-texture"]
+
+
+@cache
+def exact(style, zoo, tile=None):
+    paint = stylezoo.load(style, zoo, "cpu", "float32")
+    if tile:
+        paint.tile_side, paint.untiled_pixels = tile, 0
+    return paint
+
+
+@settings(max_examples=40)
+@given(
+    style=st.sampled_from(STYLES),
+    size=st.sampled_from([(1, 1), (33, 1), (1, 70)])
+    | st.tuples(st.integers(1, 130), st.integers(1, 130)),
+    mode=st.sampled_from(["RGB", "L", "P", "CMYK", "RGBA", "1"]),
+    color=st.sampled_from([None, "style", "content"]),
+    scale=st.sampled_from([1, 1, 0.7, 3]),
+)
+def test_the_output_has_the_inputs_size(zoo, style, size, mode, color, scale):
+    picture = exact(style, zoo)(photo(*size).convert(mode), color=color, scale=scale)
+    assert (picture.size, picture.mode) == (size, "RGB")
+
+
+@pytest.mark.parametrize("style", STYLES)
+@settings(max_examples=4)
+@given(
+    long=st.integers(500, 620),
+    short=st.integers(1, 140),
+    upright=st.booleans(),
+    tile=st.integers(100, 250),
+    color=st.sampled_from([None, "style", "content"]),
+)
+def test_tiles_match_the_whole(zoo, style, long, short, upright, tile, color):
+    image = to_tensor(photo(*((short, long) if upright else (long, short))))
+    whole, tiled = (exact(style, zoo, side)(image, color=color, seed=5) for side in (None, tile))
+    torch.testing.assert_close(tiled, whole, atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("style", ["fire", "coarse+fine"])
+def test_fast_paths_agree_with_the_plain_networks(zoo, style):
+    expected = image = to_tensor(photo(101, 75))
+    for each in Zoo(zoo).checkpoints(style):
+        network = load_network(each.config["architecture"], each.weights)
+        expected = network.paint(expected, Noise(0, image.device)(0, 0, 75, 101)).clamp(0, 1)
+    torch.testing.assert_close(exact(style, zoo)(image), expected, atol=1e-4, rtol=0)
+    error = stylezoo.load(style, zoo, precision="bfloat16")(image) - expected
+    assert error.abs().mean() < 0.05 * expected.std()
+
+
+@pytest.mark.parametrize("style", ["fire", "coarse+fine"])
+def test_each_image_of_a_batch_is_styled_as_if_alone(zoo, style):
+    batch = torch.cat([to_tensor(photo()), torch.zeros(1, 3, 64, 96)]).double()
+    before, styled = batch.clone(), exact(style, zoo)(batch, color="style")
+    alone = torch.cat([exact(style, zoo)(image, color="style") for image in batch.split(1)])
+    torch.testing.assert_close(styled, alone, atol=2e-3, rtol=0)
+    assert styled.dtype == batch.dtype and torch.equal(batch, before)
+
+
+def test_noise_follows_the_seed(zoo):
+    first, again, other = (exact("coarse+fine", zoo)(photo(), seed=seed) for seed in (1, 1, 2))
+    assert gap(first, again).max() == 0 < gap(first, other).mean()
+
+
+def test_strength_and_mask_blend_with_the_photo(zoo):
+    paint, image = exact("fire", zoo), to_tensor(photo())
+    torch.testing.assert_close(paint(image, strength=0.25), 0.75 * image + 0.25 * paint(image))
+    mask = Image.new("L", (48, 32))
+    mask.paste(255, (24, 0, 48, 32))
+    masked = paint(photo(), mask=mask)
+    assert gap(masked, photo())[:, :46].max() == gap(masked, paint(photo()))[:, 50:].max() == 0
+
+
+def test_a_palette_is_imposed(zoo):
+    palette = Image.blend(photo(name="bison"), Image.new("RGB", (96, 64), "teal"), 0.6)
+    got, wanted = map(color_statistics, (exact("fire", zoo)(photo(), color=palette), palette))
+    np.testing.assert_allclose(got["mean"], wanted["mean"], atol=0.005)
+    np.testing.assert_allclose(got["covariance"], wanted["covariance"], atol=5e-4)
+
+
+def test_scale_keeps_strokes_in_proportion_to_the_picture(zoo):
+    paint, large = exact("fire", zoo), photo(384, 256)
+    small = paint(large.resize((96, 64)))
+    scaled, plain = (gap(paint(large, scale=s).resize((96, 64)), small).mean() for s in (4, 1))
+    assert scaled < plain / 2
+
+
+def test_alpha_is_carried_through(zoo):
+    cut_out = photo()
+    cut_out.putalpha(Image.linear_gradient("L").resize(cut_out.size))
+    assert gap(exact("fire", zoo)(cut_out).getchannel("A"), cut_out.getchannel("A")).max() == 0
+
+
+def test_textures_come_at_any_size_and_mix_with_any_fine_module(zoo):
+    plain = to_tensor(exact("coarse-texture", zoo).texture((201, 150)))
+    assert exact("fine-texture", zoo).texture((3, 1)).size == (3, 1)
+    for fine in ("fine", "fine-texture"):
+        mixed = to_tensor(exact(f"coarse-texture+{fine}", zoo).texture((201, 150)))
+        assert (mixed - plain).mean().abs() < 0.1 * grain(mixed - plain).std()
+    with pytest.raises(StylezooError, match="use `stylezoo texture`"):
+        exact("coarse-texture", zoo)(photo())
+    with pytest.raises(StylezooError, match="needs a photo"):
+        exact("fire", zoo).texture((8, 8))
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "message"),
+    [
+        (torch.rand(3, 8, 8), {}, "N×3×H×W"),
+        (255 * torch.rand(1, 3, 8, 8), {}, "from 0 to 1"),
+        (torch.full((1, 3, 8, 8), torch.nan), {}, "finite"),
+        (torch.zeros(1).expand(1, 3, 30000, 30000), {}, "500 megapixels"),
+        (np.zeros((8, 8, 3)), {}, "not ndarray"),
+        (photo(), {"strength": 2}, "strength"),
+        (photo(), {"scale": 0}, "scale"),
+        (photo(), {"color": "contnet"}, "style, content or an image"),
+    ],
+)
+def test_bad_input_names_the_cause(zoo, image, options, message):
+    with pytest.raises(StylezooError, match=message):
+        exact("fire", zoo)(image, **options)
+
+
+@pytest.mark.parametrize("style", ["fire", "coarse+fine"])
+def test_onnx_runtime_matches_at_any_batch_and_size(zoo, tmp_path, style):
+    export_onnx(Zoo(zoo).checkpoints(style), tmp_path / "model.onnx", seed=3)
+    assert b"stylezoo/" not in (tmp_path / "model.onnx").read_bytes()
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    for shape in ((1, 3, 77, 131), (3, 3, 64, 96), (1, 3, 1, 33)):
+        images = torch.rand(shape)
+        (styled,) = session.run(["styled"], {"image": images.numpy()})
+        np.testing.assert_allclose(styled, exact(style, zoo)(images, seed=3), atol=2e-3)

@@ -1,0 +1,237 @@
+"""Real processes: one rank and several, left alone, stopped and killed."""
+
+import signal
+import socket
+
+import psutil
+import pytest
+import torch
+from helpers import TOY, add_version, make_workspace, planned, run, start, tree, wait_for
+from safetensors.torch import load_file
+
+from stylezoo import StylezooError
+from stylezoo.config.editing import editing
+from stylezoo.config.plan import read_plan
+from stylezoo.config.recipe import Recipe, with_defaults
+from stylezoo.config.workspace import Workspace
+from stylezoo.data.stream import Photos, Stream
+from stylezoo.evaluation.metrics import refuse_degenerate
+from stylezoo.models import dump_network
+from stylezoo.pipeline.publish import evaluate
+from stylezoo.pipeline.sweep import slots
+from stylezoo.pipeline.workspaces import add_model
+from stylezoo.training.optimizer import Optimizer, orthogonalize
+from stylezoo.training.run import Run
+from stylezoo.training.step import Trainer, new_network, new_objective
+from stylezoo.training.tracking import Store
+
+TRAIN = ("stylezoo", "stage", "train", "toy")
+
+
+def run_of(workspace):
+    return Run.of(workspace.runs, "toy", read_plan(workspace.plan("toy")))
+
+
+def weights(workspace):
+    return load_file(workspace.model("toy") / "model.safetensors")
+
+
+def launch_settings(root, **settings):
+    with editing(root) as values:
+        values["launch"].update(settings)
+
+
+def trainer_for(workspace, device, dtype=torch.float32, **settings):
+    recipe = Recipe.model_validate(with_defaults(TOY | settings))
+    photos = Photos(planned(workspace).shards("coco"), "train")
+    stream = Stream(photos, batch=2, crop=64, seed=0, noisy=True)
+    style = photos.squares(64, 1).to(device)
+    objective = new_objective(recipe, style, stream, dtype)
+    return Trainer(new_network(recipe, style), objective, recipe, stream, dtype), stream
+
+
+def test_adam_is_torchs():
+    ours, theirs = torch.nn.Linear(4, 3), torch.nn.Linear(4, 3)
+    theirs.load_state_dict(ours.state_dict())
+    mine = Optimizer(ours, muon=False, dtype=torch.float32)
+    reference = torch.optim.Adam(theirs.parameters(), 0.01, (0.9, 0.99), 1e-6)
+    for _ in range(5):
+        for parameter in theirs.parameters():
+            parameter.grad = torch.randn_like(parameter)
+        mine.step(
+            {ours.weight: theirs.weight.grad, ours.bias: theirs.bias.grad}, torch.tensor(0.01)
+        )
+        reference.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("shape", [(2, 8, 40), (2, 40, 8)])
+def test_muon_is_near_the_polar_factor(shape):
+    torch.manual_seed(0)
+    matrices = torch.randn(shape)
+    u, _, vt = torch.linalg.svd(matrices, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalize(matrices) - u @ vt, 2).max() < 0.35
+
+
+@pytest.mark.parametrize("settings", [{"preset": "balanced"}, {"kind": "coarse"}, {"kind": "fine"}])
+def test_a_step_never_reads_a_value_on_the_host(workspace, settings):
+    """The meta device holds no values, so any read would raise. CUDA graphs need the same."""
+    trainer, stream = trainer_for(workspace, "meta", **settings)
+    trainer.step(0, *stream[0])
+    assert trainer.sums.is_meta
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_cuda_graph_takes_the_same_steps_as_eager_mode(workspace):
+    (graphed, stream), (eager, _) = (
+        trainer_for(workspace, "cuda", preset="balanced") for _ in range(2)
+    )
+    eager._run = eager._update
+    for step in range(8):
+        graphed.step(step, *stream[step])
+        eager.step(step, *stream[step])
+    torch.testing.assert_close(graphed.sums, eager.sums, rtol=0.02, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "ranks"),
+    [({"batch": 3}, 2), ({"batch": 2, "kind": "fine", "data": "coco"}, 3)],
+    ids=["uneven shares", "batch norm and a spare rank"],
+)
+def test_several_ranks_give_the_weights_of_one(tmp_path, settings, ranks):
+    alone, shared = (
+        planned(
+            make_workspace(tmp_path / name),
+            steps=3,
+            precision="float32",
+            learning_rate=1e-3,
+            **settings,
+        )
+        for name in ("alone", "shared")
+    )
+    run(*TRAIN, cwd=alone.root)
+    launch_settings(shared.root, processes=ranks)
+    run(*TRAIN, cwd=shared.root)
+    assert run_of(shared).events()[1]["tags"]["processes"] == ranks
+    torch.testing.assert_close(weights(shared), weights(alone), atol=1e-4, rtol=1e-4)
+    untrained = new_network(alone.recipes["toy"], torch.rand(1, 3, 8, 8)).state_dict()
+    assert (
+        max(
+            (x - untrained[key]).abs().max() for key, x in weights(alone).items() if "weight" in key
+        )
+        > 1e-3
+    )
+
+
+def test_a_job_with_fewer_ranks_than_it_asked_for_stops(workspace):
+    planned(workspace)
+    environment = {"LOCAL_RANK": "0", "WORLD_SIZE": "1", "CUDA_VISIBLE_DEVICES": ""}
+    assert "asked for 2 ranks and got 1" in run(
+        *TRAIN, "--processes=2", cwd=workspace, status=1, **environment
+    )
+    assert "asked for 64 GPUs" in run(*TRAIN, "--gpus=64", cwd=workspace, status=1)
+
+
+def test_a_killed_run_resumes_to_the_same_weights_and_the_same_mlflow_run(tmp_path):
+    calm, rough = (planned(make_workspace(tmp_path / name), steps=80) for name in ("calm", "rough"))
+    run(*TRAIN, cwd=calm.root, CUDA_VISIBLE_DEVICES="")
+    launch_settings(rough.root, checkpoint_seconds=0.3)
+    with start(*TRAIN, cwd=rough.root, CUDA_VISIBLE_DEVICES="") as process:
+        wait_for(lambda: run_of(rough).checkpoint.exists() and len(run_of(rough).events()) > 5)
+        process.kill()
+    with run_of(rough).record.open("a") as record:
+        record.write('{"type": "tra')
+    store = Store(rough.root)
+    store.replay(run_of(rough))
+
+    saved = run_of(rough).checkpoint.read_bytes()
+    full_disk = run("bash", "-c", 'ulimit -f 500; exec "$@"', "-", *TRAIN, cwd=rough.root, status=1)
+    assert "cannot write" in full_disk and "Traceback" not in full_disk
+    assert run_of(rough).checkpoint.read_bytes() == saved
+
+    assert "resuming at step" in run(*TRAIN, cwd=rough.root, CUDA_VISIBLE_DEVICES="")
+    torch.testing.assert_close(weights(rough), weights(calm), atol=0, rtol=0)
+    store.replay(run_of(rough))
+    (tracked,) = store.client.search_runs([store.experiment])
+    history = store.client.get_metric_history(tracked.info.run_id, "train/total")
+    assert (tracked.info.status, sorted(m.step for m in history)) == (
+        "FINISHED",
+        list(range(4, 81, 4)),
+    )
+    assert not run_of(planned(rough.root, seed=1)).folder.exists()
+
+
+@pytest.mark.parametrize("fault", ["rank killed", "stage killed", "stage stopped"])
+def test_a_job_ends_promptly_and_leaves_no_orphan(workspace, fault):
+    ready = planned(workspace, steps=4000)
+    launch_settings(workspace, processes=2, checkpoint_seconds=600 if "stopped" in fault else 0)
+    with start(*TRAIN, cwd=workspace, CUDA_VISIBLE_DEVICES="") as stage:
+        wait_for(lambda: len(run_of(ready).events()) > 2 or run_of(ready).checkpoint.exists())
+        family = psutil.Process(stage.pid).children(recursive=True)
+        victim = family[-1] if "rank" in fault else stage
+        victim.send_signal(signal.SIGTERM if "stopped" in fault else signal.SIGKILL)
+        output = stage.communicate(timeout=60)[0]
+    wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in family), 20)
+    assert stage.returncode and run_of(ready).checkpoint.exists() and not run_of(ready).finished
+    assert {
+        "rank killed": "a rank died",
+        "stage killed": "is gone",
+        "stage stopped": "stopped and saved",
+    }[fault] in output
+
+
+def test_a_nan_loss_ends_in_one_message_and_saves_nothing_bad(workspace):
+    ready = planned(workspace, learning_rate=1e30)
+    launch_settings(workspace, checkpoint_seconds=0)
+    add_version(ready.zoo, "toy")
+    before = tree(ready.zoo)
+    _, message = run(*TRAIN, cwd=workspace, status=1).splitlines()
+    assert "NaN" in message and "learning_rate" in message
+    assert run_of(ready).events()[-1]["status"] == "FAILED"
+    for path in ready.runs.rglob("*.safetensors"):
+        assert all(x.isfinite().all() for x in load_file(path).values())
+    assert "not been trained" in run("stylezoo", "stage", "publish", "toy", cwd=workspace, status=1)
+    assert tree(ready.zoo) == before
+
+
+def test_a_silent_tracking_server_loses_nothing(workspace):
+    ready = planned(workspace, steps=5)
+    launch_settings(workspace, tracking=True)
+    with socket.create_server(("127.0.0.1", 0)) as silent:  # accepts, and never answers
+        uri = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        output = run(
+            *TRAIN, cwd=workspace, MLFLOW_TRACKING_URI=uri, MLFLOW_HTTP_REQUEST_TIMEOUT="1"
+        )
+    assert "run `stylezoo sync`" in output and run_of(ready).finished
+    assert not (workspace / "mlflow.db").exists()
+    run("stylezoo", "sync", cwd=workspace)
+    store = Store(workspace)
+    (tracked,) = store.client.search_runs([store.experiment])
+    assert len(store.client.get_metric_history(tracked.info.run_id, "train/style")) == 5
+
+
+def test_a_model_starts_from_a_pinned_parent(workspace):
+    entry, _ = add_version(workspace / "zoo", "old", architecture="fire", seed=7)
+    style = workspace / Workspace(workspace).labels["toy"].style
+    add_model(Workspace(workspace), "child", style, {"kind": "generator", "parent": "old"})
+    recipe = Workspace(workspace).recipes["child"]
+    assert (recipe.parent, recipe.parent_sha256) == ("old@v1", entry.sha256)
+    parent = (planned(workspace, parent="old@v1").plan("toy") / "parent.safetensors").read_bytes()
+    started = dump_network(new_network(recipe, torch.rand(1, 3, 8, 8), parent))
+    assert started == (workspace / "zoo/old/v1/model.safetensors").read_bytes()
+    with pytest.raises(StylezooError, match="not the pinned"):
+        planned(workspace, parent_sha256="0" * 64)
+
+
+def test_a_failed_model_is_not_published(workspace):
+    ready = planned(workspace, steps=1, learning_rate=1e-9)
+    run(*TRAIN, cwd=workspace)
+    with pytest.raises(StylezooError, match="not published: its output is one flat colour"):
+        evaluate(ready, "toy")
+    with pytest.raises(StylezooError, match="not finite"):
+        refuse_degenerate("toy", torch.full((1, 3, 4, 4), torch.nan))
+
+
+def test_each_style_gets_its_own_gpu(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5")
+    assert [slot["CUDA_VISIBLE_DEVICES"] for slot in slots(gpus=2, jobs=None)] == ["2", "5"]
