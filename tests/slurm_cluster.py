@@ -44,7 +44,8 @@ ip link set lo up
 ip address add 127.0.0.2/8 dev lo
 mkdir state n1 n2
 mungekey --create --keyfile key
-munged --foreground --force --key-file key --socket "$PWD/munge.sock" --pid-file munge.pid --seed-file seed &
+munged --foreground --force --key-file key --socket "$PWD/munge.sock" \\
+    --pid-file munge.pid --seed-file seed &
 until [ -S munge.sock ]; do sleep 0.1; done
 slurmctld -D & slurmd -D -N n1 & slurmd -D -N n2 &
 touch started

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from stylezoo.config.recipe import Kind
 from stylezoo.config.schema import Strict, validate
 from stylezoo.config.yaml import read_yaml
 
@@ -47,7 +48,7 @@ class Params(Strict):
 
 class Profile(Strict):
     data: dict[Name, dict[str, Any]]
-    train: dict[Literal["generator", "coarse", "fine"], dict[str, Any]] = Field(
+    train: dict[Kind, dict[str, Any]] = Field(
         default_factory=dict
     )
     models: dict[Name, dict[str, Any]]

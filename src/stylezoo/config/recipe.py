@@ -57,7 +57,7 @@ class Recipe(Strict):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.texture and self.kind == "generator":
+        if self.texture and self.kind not in ("coarse", "fine"):
             raise ValueError("texture needs kind coarse or fine")
         own = KINDS[variant(self.kind, self.texture)]["architecture"]
         allowed = ("fire", "johnson") if self.kind == "generator" else (own,)
