@@ -47,6 +47,7 @@ stages:
         - src/stylezoo/images
         - src/stylezoo/losses
         - src/stylezoo/models
+        - src/stylezoo/pipeline/planning.py
         - src/stylezoo/training
       params: [train, "models.${key}"]
       outs: ["build/plans/${key}"]

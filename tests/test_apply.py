@@ -65,11 +65,16 @@ def test_an_output_that_would_lose_something_is_refused_first(inputs, out, messa
         plan_jobs(list(map(Path, inputs)), Path(out), [Path("mask.png")])
 
 
-def test_results_inside_the_input_folder_are_not_styled_again():
-    Path("out").mkdir()
-    for name in ("a.png", "out/a.png"):
-        photo().save(name)
-    assert plan_jobs([Path()], Path("out"), []) == [Job(Path("a.png"), Path("out/a.png"))]
+def test_linked_folders_are_followed_and_originals_in_a_subfolder_are_safe():
+    for folder in ("in/2020", "disk"):
+        Path(folder).mkdir(parents=True)
+        photo().save(f"{folder}/a.png")
+    Path("in/linked").symlink_to("../disk")
+    Path("disk/loop").symlink_to("../in")
+    targets = [str(job.target) for job in plan_jobs([Path("in")], Path("in/new"), [])]
+    assert targets == ["in/new/2020/a.png", "in/new/linked/a.png"]
+    with pytest.raises(StylezooError, match="holds images"):
+        plan_jobs([Path("in")], Path("in/2020"), [])
 
 
 TIMES = [0, 40, 80, 200, 240, 500]  # a variable frame rate, in milliseconds

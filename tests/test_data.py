@@ -154,6 +154,6 @@ def test_a_wrong_hash_is_named_and_a_users_file_is_kept(tmp_path, server):
         download(pointer, tmp_path)
     assert not (tmp_path / "a.zip").exists()
     (tmp_path / "a.zip").write_text("mine")
-    with pytest.raises(StylezooError, match=r"a\.zip has sha256"):
-        download(pointer, tmp_path)
+    pointer = Pointer(url=pointer.url, sha256=sha256_file(server.folder / "a.zip"))
+    assert download(pointer, tmp_path).read_text() == "theirs"
     assert (tmp_path / "a.zip").read_text() == "mine"

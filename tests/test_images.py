@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 from helpers import encoded, gap, photo
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageOps
 
 from stylezoo import StylezooError
 from stylezoo.images.io import color_statistics, load_image, opaque, save_image
@@ -78,6 +78,19 @@ def test_hidden_pixels_affect_nothing():
 def test_a_bad_file_names_itself_and_the_cause(data, why):
     with pytest.raises(StylezooError, match=f"x.jpg.*{why}"):
         loaded(data)
+
+
+def test_a_cut_header_is_an_ordinary_bad_file():
+    with pytest.raises(StylezooError, match=r"x\.jpg"):
+        loaded(b"P6\n12")
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_as_pillow_shows_it(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    data = encoded(photo(), exif=exif)
+    assert gap(loaded(data), ImageOps.exif_transpose(Image.open(io.BytesIO(data)))).max() == 0
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")

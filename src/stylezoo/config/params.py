@@ -9,6 +9,7 @@ from stylezoo.config.recipe import Kind
 from stylezoo.config.schema import Strict, validate
 from stylezoo.config.yaml import read_yaml
 
+POINTER_SUFFIXES = (".yaml", ".yml")
 # DVC reads a dot in a stage's name as a path into the parameters.
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$", max_length=64)]
 
@@ -48,9 +49,7 @@ class Params(Strict):
 
 class Profile(Strict):
     data: dict[Name, dict[str, Any]]
-    train: dict[Kind, dict[str, Any]] = Field(
-        default_factory=dict
-    )
+    train: dict[Kind, dict[str, Any]] = Field(default_factory=dict)
     models: dict[Name, dict[str, Any]]
 
 
@@ -63,4 +62,4 @@ class Pointer(Strict):
 
 
 def read_pointer(path: Path) -> Pointer | None:
-    return validate(Pointer, read_yaml(path), path) if path.suffix in (".yaml", ".yml") else None
+    return validate(Pointer, read_yaml(path), path) if path.suffix in POINTER_SUFFIXES else None

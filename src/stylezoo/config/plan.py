@@ -11,7 +11,7 @@ from stylezoo.locations import PACKAGE
 # The files whose content can change the weights. dvc.yaml's style stage depends on these.
 TRAINING_CODE = (
     "data/stream.py",
-    "images/color.py",
+    "images/*.py",
     "losses/fitted/depth.safetensors",
     "losses/fitted/edge.safetensors",
     "losses/heads.py",

@@ -9,7 +9,7 @@ from filelock import FileLock
 from stylezoo.config.params import Pointer, read_pointer
 from stylezoo.errors import StylezooError, reason
 from stylezoo.files import sha256_file
-from stylezoo.progress import progress
+from stylezoo.progress import progress, say
 
 CHUNK = 2**16
 
@@ -22,6 +22,11 @@ def local_file(source: Path, downloads: Path) -> Path:
 
 def download(pointer: Pointer, folder: Path) -> Path:
     path = folder / (PurePosixPath(urlsplit(pointer.url).path).name or pointer.sha256)
+    if path.exists() and sha256_file(path) == pointer.sha256:
+        return path
+    if path.exists():  # another pointer's file of the same name, or a damaged copy
+        say(f"{path} does not have the sha256 {pointer.sha256}, so it is left alone")
+        path = path.with_name(f"{pointer.sha256[:12]}-{path.name}")
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
         partial = folder / f".{pointer.sha256}.partial"

@@ -1,12 +1,13 @@
 """The one image loader and saver. It needs no torch."""
 
 import io
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from stylezoo.errors import StylezooError, reason
 from stylezoo.files import atomic
@@ -31,6 +32,16 @@ _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "AVIF": {"quality": 90},
     "HEIF": {"quality": 90},
 }
+# ImageOps.exif_transpose also rewrites the EXIF data, and fails on any mistyped tag there.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -50,7 +61,16 @@ def is_image_name(path: PurePath) -> bool:
 
 def find_images(folder: Path) -> list[Path]:
     """The images at any depth, relative to `folder` and in order."""
-    paths = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
+
+    def walk(at: Path, above: set[Path]) -> Iterator[Path]:
+        """Unlike rglob, follow links to folders, and fail on a folder that can't be read."""
+        for path in at.iterdir():
+            if not path.is_dir():
+                yield path.relative_to(folder)
+            elif not path.name.startswith(".") and path.resolve() not in above:
+                yield from walk(path, above | {path.resolve()})
+
+    paths = walk(folder, {folder.resolve()})
     return sorted(filter(is_image_name, paths))
 
 
@@ -73,7 +93,9 @@ def load_image(source: Path | str | IO[bytes], name: object = None) -> Image.Ima
     except Image.DecompressionBombError as error:
         why = f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
         raise UnreadableImageError(name, why) from error
-    except OSError as error:
+    except StylezooError:
+        raise
+    except Exception as error:  # Pillow raises ValueError and more for a damaged header
         raise UnreadableImageError(name, reason(error)) from error
 
 
@@ -82,9 +104,10 @@ def to_srgb(image: Image.Image, name: object = "the image") -> Image.Image:
     check_size(*image.size, name)
     try:
         image.load()
-        image = ImageOps.exif_transpose(image)
+        turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception as error:  # decoders raise anything from EOFError to struct.error
         raise UnreadableImageError(name, reason(error)) from error
+    image = image.copy() if turn is None else image.transpose(turn)
     profile = image.info.get("icc_profile")
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
         image = _to_8_bits(image)

@@ -32,12 +32,9 @@ def _named(path: Path) -> Path:
 
 def _from_folder(folder: Path, out: Path, into: Path) -> list[Job]:
     found = find_images(folder)
-    if folder.resolve() in out.resolve().parents:  # earlier results are not inputs
-        found = [
-            path
-            for path in found
-            if not path.is_relative_to(out.resolve().relative_to(folder.resolve()))
-        ]
+    # Nothing tells earlier results there from originals, which must not be replaced.
+    if folder.resolve() in out.resolve().parents and out.is_dir() and find_images(out):
+        raise StylezooError(f"{out} is inside {folder} and holds images; choose another output")
     if not found:
         raise StylezooError(f"{folder} holds no images")
     return [Job(folder / path, into / _named(path)) for path in found]

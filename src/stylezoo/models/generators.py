@@ -48,7 +48,7 @@ class FireGenerator(Network):
     """
 
     multiple = 4
-    reach = 48
+    reach = 52
 
     def __init__(self, width: int = 128, squeeze: int = 64) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ class FireGenerator(Network):
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
         half = self.stem((images - 0.5).mul_(4).to(self.stem.weight.dtype)).relu_()
         x = self.narrow(self.transform(self.down(half)))
-        x = F.interpolate(x, scale_factor=2.0).add_(half).relu_()
+        x = F.interpolate(x, scale_factor=2.0, mode="bilinear").add_(half).relu_()
         return self.out(self.up(x).relu_()).float().mul_(0.25).add_(0.5)
 
 

@@ -11,6 +11,8 @@ from stylezoo.config.workspace import Workspace
 from stylezoo.errors import StylezooError
 from stylezoo.training.run import Run
 
+AFTER_PLANNING = ("train", "evaluate", "publish")
+
 
 def _dvc(root: Path, *arguments: str, capture: bool = False) -> subprocess.CompletedProcess[str]:
     # The stages call `stylezoo`, which must be this environment's even if it isn't activated.
@@ -22,9 +24,14 @@ def _dvc(root: Path, *arguments: str, capture: bool = False) -> subprocess.Compl
     )
 
 
-def repro(workspace: Workspace, *stages: str) -> bool:
-    """Whether all of these stages, and those before them, came up to date."""
-    return _dvc(workspace.root, "repro", "--keep-going", *stages).returncode == 0
+def _repro(workspace: Workspace, stages: list[str]) -> None:
+    """Run just these stages, so that no dataset is prepared that they don't use."""
+    _dvc(workspace.root, "repro", "--single-item", "--keep-going", *stages)
+
+
+def commit(workspace: Workspace, stage: str) -> None:
+    """Record a stage's outputs as they are. DVC checks nothing, so the caller must."""
+    _dvc(workspace.root, "commit", "--force", stage)
 
 
 def stale_stages(workspace: Workspace) -> set[str]:
@@ -47,17 +54,18 @@ def untrained(workspace: Workspace, names: list[str], stale: set[str]) -> list[s
 
 
 def unpublished(name: str, stale: set[str]) -> bool:
-    return any(f"{stage}@{name}" in stale for stage in ("train", "evaluate", "publish"))
+    return any(f"{stage}@{name}" in stale for stage in AFTER_PLANNING)
 
 
 def plan_models(workspace: Workspace, names: list[str]) -> None:
-    repro(workspace, "check", *(f"style@{name}" for name in names))
+    datasets = sorted({f"prepare@{workspace.recipes[name].data}" for name in names})
+    _repro(workspace, ["check", *datasets, *(f"style@{name}" for name in names)])
 
 
 def publish_trained(workspace: Workspace, names: list[str]) -> list[str]:
     """Take finished runs through the later stages; return the models that didn't get there."""
     waiting = untrained(workspace, names, stale_stages(workspace))
-    if ready := [f"publish@{name}" for name in names if name not in waiting]:
-        repro(workspace, *ready)
+    if ready := [f"{s}@{name}" for name in names if name not in waiting for s in AFTER_PLANNING]:
+        _repro(workspace, ready)
     stale = stale_stages(workspace)
     return [n for n in names if n in waiting or unpublished(n, stale)]

@@ -20,7 +20,7 @@ from stylezoo.parallel import cores
 from stylezoo.progress import progress, say
 from stylezoo.training.checkpoint import load_checkpoint, save_checkpoint
 from stylezoo.training.monitor import Monitor
-from stylezoo.training.ranks import Ranks, ignore_signals
+from stylezoo.training.ranks import Ranks, shield_worker
 from stylezoo.training.run import Run
 from stylezoo.training.step import Trainer, new_network, new_objective
 from stylezoo.training.tracking import in_background
@@ -40,7 +40,7 @@ def batches(
         sampler=steps,
         num_workers=workers,
         pin_memory=cuda,
-        worker_init_fn=ignore_signals,
+        worker_init_fn=shield_worker,
     )
 
 
@@ -63,6 +63,7 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
             monitor = Monitor(run, name, plan, trainer, held_out.to(ranks.device), ranks.count)
             stack.enter_context(in_background(workspace, lambda store: store.replay(run)))
             stack.enter_context(_recording_failure(run))
+        stack.enter_context(ranks.deferring_signals())
         report = stack.enter_context(progress(name, recipe.steps, quiet=not ranks.main))
 
         sync_every = GPU_STEPS_PER_SYNC if ranks.device.type == "cuda" else 1
@@ -134,7 +135,7 @@ def _refuse_non_finite(trainer: Trainer, name: str, step: int) -> None:
 def _owning(run: Run, name: str) -> Iterator[None]:
     run.folder.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(run.folder / ".lock", timeout=3):
+        with FileLock(run.folder / ".lock", timeout=5):
             run.tidy()
             yield
     except Timeout as error:

@@ -4,6 +4,8 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,6 +16,9 @@ from torch import Tensor
 
 from stylezoo.errors import StylezooError
 from stylezoo.progress import say
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+ORPHAN_SECONDS = 2  # to save, and short enough that a new `dvc repro` finds the run free
 
 
 class Ranks:
@@ -30,11 +35,20 @@ class Ranks:
                 "`accelerate launch` connects ranks only with --multi_gpu, on CPUs too"
             )
         self._stop_file, self._signalled = stop_file, False
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._on_signal)
 
-    def _on_signal(self, *_: object) -> None:
-        self._signalled = True
+    @contextmanager
+    def deferring_signals(self) -> Iterator[None]:
+        """Meanwhile, Ctrl-C and SIGTERM only make `must_stop` true."""
+
+        def note(*_: object) -> None:
+            self._signalled = True
+
+        before = {number: signal.signal(number, note) for number in STOP_SIGNALS}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
 
     def sum(self, x: Tensor) -> Tensor:
         total: Tensor = self.accelerator.reduce(x, "sum")
@@ -51,10 +65,12 @@ class Ranks:
         self.accelerator.end_training()
 
 
-def ignore_signals(_worker: int) -> None:
-    """Loader workers must outlive a stop signal, or their rank dies before it has saved."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
+def shield_worker(_worker: int) -> None:
+    """Loader workers must outlive a signal to their group, or their rank dies before it saves.
+
+    They can't just ignore SIGTERM: that is how Python ends them after an error.
+    """
+    os.setpgid(0, 0)
 
 
 def exit_with(pids: list[int]) -> None:
@@ -70,6 +86,8 @@ def exit_with(pids: list[int]) -> None:
         try:
             say("stylezoo: the process that started this training is gone; run again to resume")
         finally:
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(ORPHAN_SECONDS)
             os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -21,7 +21,7 @@ class Submission(Strict):
     models: list[str]
     training: list[str]  # in the order of the array's tasks
     settings: dict[str, str]  # each model's, as `settings_sha256` gave them
-    sources: dict[str, str]  # too large to copy, so fingerprinted
+    sources: dict[str, str]  # the fingerprints of those that still need sharding
     jobs: dict[str, str]
 
     def save(self, snapshot: Path) -> None:
@@ -55,7 +55,7 @@ def _link_or_copy(source: str, target: str) -> None:
 def take_snapshot(
     workspace: Workspace, folder: Path, names: list[str], fresh_data: set[str]
 ) -> dict[str, str]:
-    """Make `folder` a workspace for these models; return fingerprints of what stays outside."""
+    """Make `folder` a workspace for these models; return the fingerprints of unsharded sources."""
     skip = shutil.ignore_patterns("__pycache__", "_home")
     shutil.copytree(PACKAGE, folder / "src" / "stylezoo", ignore=skip)
     for part in ("pipelines/profiles", "cluster"):
@@ -91,6 +91,6 @@ def take_snapshot(
                 copied(source, f"{data}.{split}") if read_pointer(source) else str(source)
             )
             if data not in fresh_data:
-                sources[entry[split]] = fingerprint(Path(entry[split]))
+                sources[str(source)] = fingerprint(source)
     write_text(folder / PARAMS, dump_yaml(values))
     return sources

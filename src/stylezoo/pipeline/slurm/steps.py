@@ -1,14 +1,18 @@
 """What the first and the last job of a submission do, inside its snapshot."""
 
+import filecmp
 import os
 import shutil
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
+from filelock import FileLock
+
+from stylezoo.config.params import POINTER_SUFFIXES
 from stylezoo.config.plan import read_plan
 from stylezoo.config.workspace import Workspace
-from stylezoo.errors import StylezooError
+from stylezoo.errors import StylezooError, reason
 from stylezoo.pipeline import dvc
 from stylezoo.pipeline.planning import make_plan
 from stylezoo.pipeline.prepare import prepare
@@ -30,8 +34,8 @@ def _each(names: list[str], work: Callable[[str], None]) -> list[str]:
     for name in names:
         try:
             work(name)
-        except StylezooError as error:
-            say(f"stylezoo: {name}: {error}")
+        except Exception as error:  # running out of memory, too
+            say(f"stylezoo: {name}: {reason(error)}")
             failed.append(name)
     return failed
 
@@ -42,7 +46,7 @@ def prepare_submission(snapshot: Workspace) -> None:
         if not snapshot.shards(data).exists():
             prepare(snapshot, data)
     for source, submitted in submission.sources.items():
-        if fingerprint(Path(source)) != submitted:
+        if Path(source).suffix not in POINTER_SUFFIXES and fingerprint(Path(source)) != submitted:
             raise StylezooError(f"{source} has changed since it was submitted; submit again")
     _each(submission.models, lambda name: make_plan(snapshot, name))
 
@@ -51,19 +55,25 @@ def publish_submission(snapshot: Workspace) -> None:
     submission = read_submission(snapshot.root)
 
     def finish(name: str) -> None:
-        if name in submission.training or not snapshot.model(name).exists():
-            collect(snapshot, name, Run.of(snapshot.runs, name, read_plan(snapshot.plan(name))))
+        run = Run.of(snapshot.runs, name, read_plan(snapshot.plan(name)))
+        if run.finished or name in submission.training:
+            collect(snapshot, name, run)
         evaluate(snapshot, name)
         publish(snapshot, name)
 
     failed = _each(submission.models, finish)
-    _catch_up(submission, [name for name in submission.models if name not in failed])
+    try:
+        # DVC's own locks don't hold between hosts.
+        with FileLock(snapshot.root.parent / ".catch-up.lock"):
+            _catch_up(snapshot, submission, [n for n in submission.models if n not in failed])
+    except StylezooError as error:
+        say(f"dvc.lock is behind ({error}); `dvc repro` will take up the finished runs")
     shutil.rmtree(snapshot.root / "build" / "data")  # the one large part of a snapshot
     if failed:
         raise StylezooError(f"not published: {', '.join(failed)}; `stylezoo jobs` names their logs")
 
 
-def _catch_up(submission: Submission, published: list[str]) -> None:
+def _catch_up(snapshot: Workspace, submission: Submission, published: list[str]) -> None:
     """Let the workspace's own DVC and code take up the finished runs, which they check by hash."""
     if not find_spec("dvc"):
         say("this node has no DVC; `dvc repro` in the workspace will take up the finished runs")
@@ -80,7 +90,27 @@ def _catch_up(submission: Submission, published: list[str]) -> None:
     ]
     behind = set(published) - set(unedited)
     if unedited:
+        _hand_over_shards(snapshot, submission, workspace, unedited)
         dvc.plan_models(workspace, unedited)
         behind |= set(dvc.publish_trained(workspace, unedited))
     if behind:
         say(f"published as submitted, but edited since: {', '.join(sorted(behind))}")
+
+
+def _hand_over_shards(
+    snapshot: Workspace, submission: Submission, workspace: Workspace, unedited: list[str]
+) -> None:
+    """Give DVC the shards that the first job made, where it would make the same ones again."""
+    stale = dvc.stale_stages(workspace)
+    code = ("data/sharding.py", "data/sources.py", "images/io.py")
+    ours, theirs = (each.root / "src" / "stylezoo" for each in (snapshot, workspace))
+    if not all(filecmp.cmp(ours / file, theirs / file, shallow=False) for file in code):
+        return
+    for data in {workspace.recipes[name].data for name in unedited}:
+        dataset = workspace.params.data[data]
+        sources = map(workspace.path, (dataset.train, dataset.held_out))
+        same = all(submission.sources.get(str(path)) == fingerprint(path) for path in sources)
+        if same and f"prepare@{data}" in stale:
+            shutil.rmtree(workspace.shards(data), ignore_errors=True)
+            shutil.move(snapshot.shards(data), workspace.shards(data))
+            dvc.commit(workspace, f"prepare@{data}")

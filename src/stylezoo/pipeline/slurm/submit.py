@@ -45,8 +45,9 @@ def _submit(
 ) -> None:
     stale = dvc.stale_stages(workspace)
     fresh_data = {data for data in workspace.params.data if f"prepare@{data}" not in stale}
-    if not dry_run and fresh_data == set(workspace.params.data):
-        dvc.plan_models(workspace, names)  # quick, and it shows which edits need no training
+    plannable = [name for name in names if workspace.recipes[name].data in fresh_data]
+    if not dry_run and plannable:
+        dvc.plan_models(workspace, plannable)  # quick, and it shows which edits need no training
         stale = dvc.stale_stages(workspace)
     training = dvc.untrained(workspace, names, stale)
     names = [name for name in names if name in training or dvc.unpublished(name, stale)]
