@@ -30,13 +30,13 @@ def test_a_flat_photo_gets_no_grid_and_no_frame(name):
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_no_pixel_depends_on_input_beyond_the_stated_reach(name):
     network, seen = random_network(name), []
-    inputs = [torch.rand(1, channels, 32, 640, requires_grad=True) for channels in (3, 1)]
+    inputs = [torch.rand(1, channels, 32, 1024, requires_grad=True) for channels in (3, 1)]
     token = tiler.set(lambda statistic, x: statistic(x).detach())
     output = network(*inputs)
     tiler.reset(token)
-    for grad in torch.autograd.grad(output[..., 320:352].square().sum(), inputs, allow_unused=True):
+    for grad in torch.autograd.grad(output[..., 480:512].square().sum(), inputs, allow_unused=True):
         seen += [] if grad is None else grad.abs().sum((0, 1, 2)).nonzero().flatten().tolist()
-    assert 320 - network.reach <= min(seen) < max(seen) < 352 + network.reach
+    assert 480 - network.reach <= min(seen) < max(seen) < 512 + network.reach
 
 
 def test_a_fine_module_adds_grain_and_keeps_tones_and_colours():

@@ -89,7 +89,7 @@ def test_repro_publishes_one_model_of_each_kind(built):
     )
     assert "style_left" in run("dvc", "metrics", "show", cwd=root, **env)
     run("dvc", "plots", "show", cwd=root, **env)
-    assert "cafe-terrace/losses.csv" in (root / "dvc_plots/index.html").read_text()
+    assert "cafe-terrace_losses_csv" in (root / "dvc_plots/index.html").read_text()
 
 
 def test_mlflow_has_the_runs_and_the_registry_and_its_ui_serves_them(built):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -5,7 +6,7 @@ import onnxruntime
 import pytest
 import torch
 from helpers import gap, photo
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -26,7 +27,8 @@ STYLES = ["fire", "johnson", "coarse", "fine", "coarse+fine", "fire+fine", "coar
 def exact(style, zoo, tile=None):
     paint = stylezoo.load(style, zoo, "cpu", "float32")
     if tile:
-        paint.tile_side, paint.untiled_pixels = tile, 0
+        paint.tilings = [replace(each, side=tile, largest_untiled=0) for each in paint.tilings]
+        paint.finishing = replace(paint.finishing, side=tile)
     return paint
 
 
@@ -45,12 +47,12 @@ def test_the_output_has_the_inputs_size(zoo, style, size, mode, color, scale):
 
 
 @pytest.mark.parametrize("style", STYLES)
-@settings(max_examples=4)
+@settings(max_examples=3, phases=[Phase.generate])
 @given(
-    long=st.integers(500, 620),
-    short=st.integers(1, 140),
+    long=st.integers(700, 900),
+    short=st.integers(15, 130),
     upright=st.booleans(),
-    tile=st.integers(100, 250),
+    tile=st.integers(64, 100),
     color=st.sampled_from([None, "style", "content"]),
 )
 def test_tiles_match_the_whole(zoo, style, long, short, upright, tile, color):

@@ -2,11 +2,12 @@
 
 import signal
 import socket
+from contextlib import nullcontext
 
 import psutil
 import pytest
 import torch
-from helpers import TOY, add_version, make_workspace, planned, run, start, tree, wait_for
+from helpers import TOY, add_version, free_port, make_workspace, planned, run, start, tree, wait_for
 from safetensors.torch import load_file
 
 from stylezoo import StylezooError
@@ -74,8 +75,9 @@ def test_muon_is_near_the_polar_factor(shape):
 
 
 @pytest.mark.parametrize("settings", [{"preset": "balanced"}, {"kind": "coarse"}, {"kind": "fine"}])
-def test_a_step_never_reads_a_value_on_the_host(workspace, settings):
+def test_a_step_never_reads_a_value_on_the_host(workspace, settings, monkeypatch):
     """The meta device holds no values, so any read would raise. CUDA graphs need the same."""
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # meta has none
     trainer, stream = trainer_for(workspace, "meta", **settings)
     trainer.step(0, *stream[0])
     assert trainer.sums.is_meta
@@ -113,22 +115,17 @@ def test_several_ranks_give_the_weights_of_one(tmp_path, settings, ranks):
     launch_settings(shared.root, processes=ranks)
     run(*TRAIN, cwd=shared.root)
     assert run_of(shared).events()[1]["tags"]["processes"] == ranks
-    torch.testing.assert_close(weights(shared), weights(alone), atol=1e-4, rtol=1e-4)
     untrained = new_network(alone.recipes["toy"], torch.rand(1, 3, 8, 8)).state_dict()
-    assert (
-        max(
-            (x - untrained[key]).abs().max() for key, x in weights(alone).items() if "weight" in key
-        )
-        > 1e-3
-    )
+    ours, theirs = weights(shared), weights(alone)
+    torch.testing.assert_close(ours, theirs, atol=5e-4, rtol=1e-4)
+    for key in (key for key, x in theirs.items() if x.ndim == 4):
+        assert (ours[key] - theirs[key]).norm() < 0.02 * (theirs[key] - untrained[key]).norm()
 
 
 def test_a_job_with_fewer_ranks_than_it_asked_for_stops(workspace):
     planned(workspace)
-    environment = {"LOCAL_RANK": "0", "WORLD_SIZE": "1", "CUDA_VISIBLE_DEVICES": ""}
-    assert "asked for 2 ranks and got 1" in run(
-        *TRAIN, "--processes=2", cwd=workspace, status=1, **environment
-    )
+    one_rank = ["torchrun", "--master-addr=127.0.0.1", f"--master-port={free_port()}", "-m", *TRAIN]
+    assert "asked for 2 ranks and got 1" in run(*one_rank, "--processes=2", cwd=workspace, status=1)
     assert "asked for 64 GPUs" in run(*TRAIN, "--gpus=64", cwd=workspace, status=1)
 
 

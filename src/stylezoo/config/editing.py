@@ -38,6 +38,34 @@ def parse_settings(settings: list[str]) -> dict[str, Any]:
     return merged(*layers)
 
 
+def _comment_after(entry: Any) -> str:
+    """ruamel hangs the comment above a key on the value before it, which a swap would drop."""
+    if not entry:
+        return ""
+    last = list(entry)[-1]
+    if isinstance(entry[last], dict) and entry[last]:
+        return _comment_after(entry[last])
+    token = entry.ca.items.get(last, [None] * 3)[2]
+    return "\n".join(line.strip(" #") for line in token.value.splitlines() if line) if token else ""
+
+
+def set_entries(values: Any, section: str, wanted: dict[str, Any]) -> None:
+    """Make `data` or `models` hold just these entries, losing no comment that stood above one."""
+    entries, comments = values[section], []
+    keys = list(entries)
+    for index, key in enumerate(keys):
+        if entries[key] != wanted.get(key):
+            comments.append((keys[index + 1 :], _comment_after(entries[key])))
+            if key not in wanted:
+                del entries[key]
+    entries.update({key: entry for key, entry in wanted.items() if entries.get(key) != entry})
+    for later, comment in comments:
+        below = next((key for key in later if key in entries), None)
+        owner, key, indent = (entries, below, 2) if below else (values, "models", 0)
+        if comment.strip():
+            owner.yaml_set_comment_before_after_key(key, before=comment, indent=indent)
+
+
 def switch_profile(root: Path, name: str) -> list[str]:
     """Swap the old profile's entries for the new one's; return those kept as the user's own."""
     new, kept = read_profile(root, name), []
@@ -45,13 +73,8 @@ def switch_profile(root: Path, name: str) -> list[str]:
         old = read_profile(root, values["profile"])
         values["profile"] = name
         for section in ("data", "models"):
-            entries, shipped = values[section], getattr(new, section)
-            for key, entry in list(entries.items()):
-                if entry != getattr(old, section).get(key):
-                    kept.append(f"{section}.{key}")
-                elif key in shipped:
-                    entries[key] = shipped[key]
-                else:
-                    del entries[key]
-            entries.update({key: entry for key, entry in shipped.items() if key not in entries})
+            shipped = getattr(old, section)
+            own = {key: x for key, x in values[section].items() if x != shipped.get(key)}
+            set_entries(values, section, getattr(new, section) | own)
+            kept += [f"{section}.{key}" for key in own]
     return kept

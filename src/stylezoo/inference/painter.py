@@ -38,15 +38,13 @@ class Painter(nn.Module):
         ]
         self.networks = nn.ModuleList(self.stages)
         self.textures = [each.config["recipe"]["texture"] for each in checkpoints]
-        self.multiple = max(stage.multiple for stage in self.stages)
-        self.reach = sum(stage.reach for stage in self.stages)
-        self.uses_noise = any(stage.uses_noise for stage in self.stages)
+
+    def stage(self, index: int, images: Tensor, noise: Tensor) -> Tensor:
+        painted = self.stages[index].paint(images, noise)
+        # A fine texture draws a whole picture; in second place, only its grain is wanted.
+        return images + grain(painted) if index and self.textures[index] else painted
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        for index, stage in enumerate(self.stages):
-            painted = stage.paint(images, noise)
-            # A fine texture draws a whole picture; in second place, only its grain is wanted.
-            images = (images + grain(painted) if index and self.textures[index] else painted).clamp(
-                0, 1
-            )
+        for index in range(len(self.stages)):
+            images = self.stage(index, images, noise).clamp(0, 1)
         return images

@@ -1,6 +1,5 @@
 """What `stylezoo.load` returns."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import overload
 
@@ -13,13 +12,14 @@ from stylezoo.errors import StylezooError
 from stylezoo.hardware import pick_device, pick_dtype
 from stylezoo.images.color import GUIDED_RADIUS, keep_colors, match_colors
 from stylezoo.images.io import check_size, opaque, with_alpha_of
-from stylezoo.images.tensors import to_dtype, to_float, to_image, to_pixels
+from stylezoo.images.tensors import to_float, to_image, to_pixels
 from stylezoo.inference.options import Options, Picture, open_picture
 from stylezoo.inference.painter import Painter
-from stylezoo.inference.tiling import Tile, run_tiled, split
+from stylezoo.inference.tiling import Tile, Tiling
 from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Checkpoint
 
+GPU_TILE = 2048  # smaller tiles would leave a GPU waiting for its kernels to be launched
 _noise = lru_cache(maxsize=4)(Noise)
 
 
@@ -28,28 +28,6 @@ def _resized(images: Tensor, size: tuple[int, int]) -> Tensor:
         return images
     source = images if images.dtype == torch.uint8 else images.float()
     return F.interpolate(source, size, mode="bicubic", antialias=True).to(images.dtype)
-
-
-def _in_tiles(
-    images: Tensor,
-    work: Callable[[Tensor, Tile], Tensor],
-    whole: int,
-    side: int,
-    reach: int,
-    multiple: int,
-) -> Tensor:
-    """`work(window, tile)` over a batch: small images a few at a time, large ones in tiles."""
-    height, width = images.shape[2:]
-    tiles = split(
-        height, width, side if height * width > whole else max(height, width), reach, multiple
-    )
-    out = torch.empty(
-        images.shape, dtype=images.dtype, device=images.device, memory_format=torch.channels_last
-    )
-    count = max(1, side**2 // (height * width))
-    for some, into in zip(images.split(count), out.split(count), strict=True):
-        run_tiled(lambda tile, some=some: to_dtype(work(some, tile), out.dtype), tiles, into)  # type: ignore[misc]
-    return out
 
 
 class Stylizer:
@@ -63,11 +41,21 @@ class Stylizer:
     ) -> None:
         self.name = "+".join(each.name for each in checkpoints)
         self.device = pick_device(device)
-        self.painter = Painter(checkpoints, self.device, pick_dtype(self.device, precision))
+        dtype = pick_dtype(self.device, precision)
+        self.painter = Painter(checkpoints, self.device, dtype)
         self.style_colors = checkpoints[0].config["style"]["colors"]
         self.is_texture = self.painter.textures[0]
-        self.tile_side = 1024
-        self.untiled_pixels = 2304**2 if not self.painter.uses_noise else 1536**2
+        least = 0 if self.device.type == "cpu" else GPU_TILE
+        self.tilings = [
+            Tiling(
+                max(each.tile, least),
+                each.reach,
+                each.multiple,
+                each.largest_untiled * 2 // dtype.itemsize,
+            )
+            for each in self.painter.stages
+        ]
+        self.finishing = Tiling(max(512, least), 2 * GUIDED_RADIUS)
 
     def __repr__(self) -> str:
         return f"<Stylizer {self.name} on {self.device}>"
@@ -118,12 +106,17 @@ class Stylizer:
         options = Options.load(self.style_colors, color, strength, scale, mask, seed)
         if not isinstance(image, Tensor):
             return self.paint_image(open_picture(image), options)
-        if image.ndim != 4 or image.shape[1] != 3 or not image.is_floating_point():
+        if (
+            image.ndim != 4
+            or image.shape[1] != 3
+            or not len(image)
+            or not image.is_floating_point()
+        ):
             found = f"{'×'.join(map(str, image.shape))} {image.dtype}"
             raise StylezooError(f"expected an N×3×H×W float tensor, not {found}")
         check_size(image.shape[3], image.shape[2], "the tensor")
         # Resampling overshoots a little; a range of 0 to 255 or -1 to 1 is a mistake.
-        if len(image) and not (image.amin() >= -0.5 and image.amax() <= 1.5):
+        if not (image.amin() >= -0.5 and image.amax() <= 1.5):
             raise StylezooError("expected a tensor with finite values from 0 to 1")
         return self.paint(image, options)
 
@@ -166,7 +159,10 @@ class Stylizer:
         size = photos.shape[2], photos.shape[3]
         height, width = (max(1, round(side / options.scale)) for side in size)
         check_size(width, height, f"the image at scale {options.scale}")
-        pictures = _resized(self._stylize(_resized(photos, (height, width)), options.seed), size)
+        pictures = _resized(photos, (height, width))
+        for index in range(len(self.tilings)):
+            pictures = self._run_stage(index, pictures, options.seed)
+        pictures = _resized(pictures, size)
         if (
             options.palette
             or options.keep_colors
@@ -181,18 +177,15 @@ class Stylizer:
         window = to_float(images[(..., *tile.window)].to(self.device))
         return window.contiguous(memory_format=torch.channels_last)
 
-    def _stylize(self, photos: Tensor, seed: int) -> Tensor:
+    def _run_stage(self, index: int, photos: Tensor, seed: int) -> Tensor:
         def work(some: Tensor, tile: Tile) -> Tensor:
             noise = window = self._window(some, tile)
-            if self.painter.uses_noise:
+            if self.painter.stages[index].uses_noise:
                 top, left = (span.start for span in tile.window)
                 noise = _noise(seed, self.device)(top, left, *window.shape[2:])
-            return self.painter.forward(window, noise.expand(len(window), -1, -1, -1))
+            return self.painter.stage(index, window, noise.expand(len(window), -1, -1, -1))
 
-        painter = self.painter
-        return _in_tiles(
-            photos, work, self.untiled_pixels, self.tile_side, painter.reach, painter.multiple
-        )
+        return self.tilings[index].map(work, photos)
 
     def _finish(self, pictures: Tensor, photos: Tensor, options: Options) -> Tensor:
         """Set the colours, then blend with the photo."""
@@ -211,8 +204,7 @@ class Stylizer:
                 weight = 1 if mask is None else self._window(mask, tile)
                 return original.lerp(styled.clamp(0, 1), options.strength * weight)
 
-            side = self.tile_side // 2
-            return _in_tiles(picture, work, side**2, side, 2 * GUIDED_RADIUS, 1)
+            return self.finishing.map(work, picture)
 
         for index in range(len(photos)):
             pictures[index] = finished(pictures[index, None], photos[index, None])[0]

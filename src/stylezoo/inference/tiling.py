@@ -8,9 +8,11 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from stylezoo.images.statistics import Statistic, tiler
+from stylezoo.images.tensors import to_dtype
 
 
 @dataclass(frozen=True)
@@ -32,22 +34,7 @@ class Tile:
         return x[:, :, rows, columns]
 
 
-def _spans(length: int, side: int, margin: int, multiple: int) -> Iterator[tuple[slice, slice]]:
-    count = math.ceil(length / side)
-    step = math.ceil(length / count / multiple) * multiple
-    for start in range(0, length, step):
-        stop = min(start + step, length)
-        yield slice(max(0, start - margin), min(stop + margin, length)), slice(start, stop)
-
-
-def split(height: int, width: int, side: int, reach: int, multiple: int) -> list[Tile]:
-    """Tiles of about `side`, which start where the networks' strides do."""
-    margin = math.ceil(reach / multiple) * multiple
-    return [
-        Tile((window_rows, window_columns), (rows, columns))
-        for window_rows, rows in _spans(height, side, margin, multiple)
-        for window_columns, columns in _spans(width, side, margin, multiple)
-    ]
+Work = Callable[[Tensor, Tile], Tensor]  # some images and a tile, to the result in its window
 
 
 class _UnknownAverageError(Exception):
@@ -57,7 +44,7 @@ class _UnknownAverageError(Exception):
         self.total, self.pixels = mean.double() * pixels, pixels
 
 
-def _run(work: Callable[[Tile], Tensor], tile: Tile, known: list[Tensor]) -> Tensor:
+def _run(work: Work, images: Tensor, tile: Tile, known: list[Tensor]) -> Tensor:
     averages = iter(known)
 
     def average(statistic: Statistic, x: Tensor) -> Tensor:
@@ -68,25 +55,53 @@ def _run(work: Callable[[Tile], Tensor], tile: Tile, known: list[Tensor]) -> Ten
 
     token = tiler.set(average)
     try:
-        return tile.inner(work(tile))
+        return tile.inner(work(images, tile))
     finally:
         tiler.reset(token)
 
 
-def run_tiled(work: Callable[[Tile], Tensor], tiles: list[Tile], out: Tensor) -> None:
-    """Fill `out` with each tile's core of `work(tile)`."""
+def _run_tiles(work: Work, images: Tensor, tiles: list[Tile]) -> Tensor:
     if len(tiles) == 1:
-        out.copy_(work(tiles[0]))
-        return
+        return to_dtype(work(images, tiles[0]), images.dtype).to(images.device)
+    out = torch.empty_like(images, memory_format=torch.channels_last)
     known: list[Tensor] = []
     while True:
         totals, pixels = [], 0
         for tile in tiles:
             try:
-                out[(..., *tile.core)] = _run(work, tile, known)
+                out[(..., *tile.core)] = to_dtype(_run(work, images, tile, known), out.dtype)
             except _UnknownAverageError as part:
                 totals.append(part.total)
                 pixels += part.pixels
         if not totals:
-            return
+            return out
         known.append((sum(totals[1:], totals[0]) / pixels).float())
+
+
+@dataclass(frozen=True)
+class Tiling:
+    side: int
+    reach: int
+    multiple: int = 1  # tiles start where the network's strides do
+    largest_untiled: int = 0
+
+    def _spans(self, length: int, side: int) -> Iterator[tuple[slice, slice]]:
+        margin = math.ceil(self.reach / self.multiple) * self.multiple
+        step = math.ceil(length / math.ceil(length / side) / self.multiple) * self.multiple
+        for start in range(0, length, step):
+            stop = min(start + step, length)
+            yield slice(max(0, start - margin), min(stop + margin, length)), slice(start, stop)
+
+    def map(self, work: Work, images: Tensor) -> Tensor:
+        """`work` over a batch, a few small images or one tile at a time, in the batch's dtype."""
+        height, width = images.shape[2:]
+        whole = height * width <= max(self.largest_untiled, self.side**2)
+        side = max(height, width) if whole else self.side
+        tiles = [
+            Tile((window_rows, window_columns), (rows, columns))
+            for window_rows, rows in self._spans(height, side)
+            for window_columns, columns in self._spans(width, side)
+        ]
+        count = max(1, self.side**2 // (height * width))
+        results = [_run_tiles(work, some, tiles) for some in images.split(count)]
+        return results[0] if len(results) == 1 else torch.cat(results)

@@ -62,7 +62,8 @@ class CoarseModule(Network):
     """Paints large shapes: levels at 1/32 to 1/4, then a thin Light Up to full size."""
 
     multiple = 32
-    reach = 224
+    reach = 320
+    tile = 2048
     uses_noise = True
 
     def __init__(self, texture: bool = False) -> None:
@@ -89,6 +90,7 @@ class FineModule(Network):
 
     multiple = 2
     reach = 18 + GRAIN_RADIUS
+    tile = 512  # it takes no averages, so small tiles cost nothing and stay in the cache
     uses_noise = True
 
     def __init__(self, texture: bool = False) -> None:

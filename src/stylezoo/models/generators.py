@@ -49,6 +49,7 @@ class FireGenerator(Network):
 
     multiple = 4
     reach = 52
+    largest_untiled = 13_000_000  # a phone's photo; tiles would take 2.5 times as long
 
     def __init__(self, width: int = 128, squeeze: int = 64) -> None:
         super().__init__()

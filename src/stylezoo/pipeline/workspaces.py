@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from stylezoo.config.editing import editing
+from stylezoo.config.editing import editing, set_entries
 from stylezoo.config.params import read_pointer
 from stylezoo.config.workspace import PARAMS, Workspace, read_profile
 from stylezoo.config.yaml import dump_yaml, read_yaml
@@ -35,14 +35,9 @@ def init(root: Path) -> None:
         starter = read_profile(root, "starter")
         with editing(root) as values:  # the checkout that this came from may have its own entries
             values.update(profile="starter", zoo="zoo")
-            for section, entries in (
-                ("data", starter.data),
-                ("train", {}),
-                ("models", starter.models),
-            ):
-                for key in set(values[section]) - set(entries):
-                    del values[section][key]
-                values[section].update(entries)
+            values["train"].clear()
+            set_entries(values, "data", starter.data)
+            set_entries(values, "models", starter.models)
         subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
     # Through the link, dvc.lock holds relative paths and still notices an upgrade.
     if link.is_symlink() or not link.exists():
