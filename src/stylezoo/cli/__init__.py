@@ -1,5 +1,6 @@
 """The `stylezoo` command. Each command imports what it needs, so that the light ones start fast."""
 
+import signal
 import sys
 import warnings
 
@@ -24,6 +25,7 @@ app.add_typer(stages.commands, name="stage", help="Run one stage of dvc.yaml, wi
 def main() -> None:
     # Pillow warns of odd metadata and of sizes that our own limit refuses in one line.
     warnings.filterwarnings("ignore", module="PIL")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so drafts are removed
     try:
         app(prog_name="stylezoo")
     except StylezooError as error:

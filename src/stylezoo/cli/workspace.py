@@ -91,7 +91,10 @@ def ui(port: int = 5000) -> None:
 
     root = workspace_root()
     sync()
-    uri, page = tracking_uri(root), f"/#/experiments/{Store(root).experiment}/runs"
+    uri, page = (
+        tracking_uri(root),
+        f"/#/experiments/{Store(root).experiment}/runs?workflowType=machine_learning",
+    )
     if uri.startswith(("http://", "https://")):
         print(
             f"MLFLOW_TRACKING_URI names a server, which has its own UI: add {page} to its address"

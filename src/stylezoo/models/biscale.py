@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylezoo.images.color import GRAIN_RADIUS, high_pass, match_colors
+from stylezoo.images.color import GRAIN_RADIUS, color_moments, high_pass, match_colors
 from stylezoo.models.layers import Network, conv
 
 
@@ -38,7 +38,7 @@ class Level(nn.Module):
         if self.scale > 1:  # four samples from each cell, at offsets that no other level uses
             start, step = self.scale // 4, self.scale // 2
             noise = F.pixel_unshuffle(noise[:, :, start::step, start::step], 2)
-        parts = [noise] if self.texture else [noise, 4 * F.avg_pool2d(images, self.scale) - 2]
+        parts = [noise] if self.texture else [noise, F.avg_pool2d(images, self.scale)]
         dtype = next(self.parameters()).dtype
         return self.conv(torch.cat(parts, 1).to(dtype, memory_format=torch.channels_last))
 
@@ -75,6 +75,10 @@ class CoarseModule(Network):
         self.color = ColorLayer()
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
+        # At its own contrast, a hazy photo would be drowned by the noise.
+        mean, covariance = color_moments(images)
+        spread = (covariance.diagonal(dim1=1, dim2=2).mean(1) + 1e-3).sqrt()
+        images = (images - mean[:, :, None, None]) * (2 / spread)[:, None, None, None]
         x, *finer = (level(images, noise) for level in self.levels)
         for up, level in zip(self.ups, finer, strict=True):
             x = torch.cat([up(x), level], 1)
@@ -101,6 +105,7 @@ class FineModule(Network):
         self.color = ColorLayer() if texture else None
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        x = torch.cat([self.up(self.half_size(images, noise)), self.full_size(images, noise)], 1)
+        seen = 4 * images - 2
+        x = torch.cat([self.up(self.half_size(seen, noise)), self.full_size(seen, noise)], 1)
         x = self.out(self.join(x)).float()
         return self.color(x) if self.color else images + high_pass(0.1 * x)

@@ -19,7 +19,7 @@ METRICS, MEASURED = "metrics.json", "measured.json"
 
 
 def _trained(workspace: Workspace, name: str) -> tuple[Plan, Checkpoint]:
-    """The trained model, provided that it was trained on the current plan."""
+    """The model as it will be published, provided that it was trained on the current plan."""
     plan, folder = read_plan(workspace.plan(name)), workspace.model(name)
     if not folder.is_dir() or (training := read_json(folder / TRAINING))["plan_sha256"] != plan.key:
         raise StylezooError(
@@ -30,7 +30,7 @@ def _trained(workspace: Workspace, name: str) -> tuple[Plan, Checkpoint]:
         "recipe": plan.recipe.model_dump(),
         "training": training | {"code_sha256": plan.code_sha256},
     }
-    return plan, Checkpoint(name, config, (folder / WEIGHTS).read_bytes())
+    return plan, Checkpoint(name, config, writing.halved((folder / WEIGHTS).read_bytes()))
 
 
 def evaluate(workspace: Workspace, name: str) -> None:

@@ -65,11 +65,10 @@ class Store:
             self.client: MlflowClient = MlflowClient(uri, uri)
             found = self.client.get_experiment_by_name(EXPERIMENT)
             artifacts = (root / "mlruns").as_uri() if database else None
-            kind = {"mlflow.experimentKind": "custom_model_development"}  # not the GenAI view
             self.experiment = (
                 found.experiment_id
                 if found
-                else self.client.create_experiment(EXPERIMENT, artifacts, kind)
+                else self.client.create_experiment(EXPERIMENT, artifacts)
             )
 
     def run_for(self, run_id: str, name: str, began: float | None = None) -> str:

@@ -123,3 +123,12 @@ def download(zoo: Zoo, entry: Entry, folder: Path) -> Path:
             index.champions[entry.name] = entry.version
         write_json(folder / INDEX, index.dump())
     return folder / entry.folder
+
+
+def halved(weights: bytes) -> bytes:
+    """Weights with their kernels in float16, which halves a download."""
+    from safetensors.numpy import load, save
+
+    return save(
+        {key: x.astype("float16") if x.ndim == 4 else x for key, x in load(weights).items()}
+    )
