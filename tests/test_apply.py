@@ -125,12 +125,13 @@ def test_a_video_keeps_sound_timing_size_and_orientation(
     assert sum(each.samples for each in decoded(target, "audio")) == pytest.approx(24000, abs=2100)
 
 
-def test_a_broken_video_is_named_and_leaves_nothing(zoo, tmp_path):
-    make_clip("a.mp4", (96, 64))
-    Path("a.mp4").write_bytes(Path("a.mp4").read_bytes()[:3000])
-    with pytest.raises(StylezooError, match=r"a\.mp4"):
-        style_video(stylezoo.load("fine", zoo), Job(Path("a.mp4"), Path("b.mp4")), Options())
-    assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
+@pytest.mark.parametrize("clip", [Path("a.mp4"), Path("a.mkv")])
+def test_a_cut_video_is_named_and_leaves_nothing(zoo, clip):
+    make_clip(clip, (96, 64), "pcm_s16le" if clip.suffix == ".mkv" else "aac")
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 4])
+    with pytest.raises(StylezooError, match=clip.name):
+        style_video(stylezoo.load("fine", zoo), Job(clip, Path("b.mp4")), Options())
+    assert list(Path().iterdir()) == [clip]
 
 
 def test_texture_and_optimize_write_their_pictures(zoo):

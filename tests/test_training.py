@@ -21,6 +21,7 @@ from stylezoo.models import dump_network
 from stylezoo.pipeline.publish import evaluate
 from stylezoo.pipeline.sweep import slots
 from stylezoo.pipeline.workspaces import add_model
+from stylezoo.training.loop import batches
 from stylezoo.training.optimizer import Optimizer, orthogonalize
 from stylezoo.training.run import Run
 from stylezoo.training.step import Trainer, new_network, new_objective
@@ -232,3 +233,12 @@ def test_a_failed_model_is_not_published(workspace):
 def test_each_style_gets_its_own_gpu(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5")
     assert [slot["CUDA_VISIBLE_DEVICES"] for slot in slots(gpus=2, jobs=None)] == ["2", "5"]
+
+
+@pytest.mark.filterwarnings("ignore:.*pin_memory")
+def test_a_gpus_loader_workers_give_the_streams_batches_in_order(workspace, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    _, stream = trainer_for(workspace, "cpu")
+    loader = batches(stream, range(3, 8), torch.device("cuda"))
+    assert loader.num_workers > 0
+    torch.testing.assert_close([list(x) for x in loader], [list(stream[n]) for n in range(3, 8)])

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import shutil
@@ -11,6 +12,9 @@ from helpers import ROOT, Server, add_version, free_port, gap, photo, run, tree
 
 import stylezoo
 from stylezoo import StylezooError
+from stylezoo.config.workspace import read_profile
+from stylezoo.evaluation.previews import preview_jpeg
+from stylezoo.images.io import load_image
 from stylezoo.pipeline.sync import refresh_gallery
 from stylezoo.zoo import writing
 from stylezoo.zoo.store import Zoo, open_zoo
@@ -152,9 +156,28 @@ def test_torch_hub_loads_a_style(zoo):
 def test_the_shipped_zoo_is_whole_small_and_names_no_path():
     zoo = Zoo(ROOT / "zoo")
     assert zoo.faults() == []
-    champions = [ROOT / "zoo" / entry.folder for entry in zoo.index.all_champions()]
-    assert sum(path.stat().st_size for each in champions for path in each.iterdir()) < 15e6
-    assert not any('"/' in (each / "config.json").read_text() for each in champions)
+    shipped = [
+        ROOT / "zoo" / zoo.index.find(name).folder for name in read_profile(ROOT, "full").models
+    ]
+    assert sum(path.stat().st_size for each in shipped for path in each.iterdir()) < 15e6
+    assert not any('"/' in (each / "config.json").read_text() for each in shipped)
+
+
+@pytest.mark.parametrize(
+    "ref",
+    [
+        "starry-night@v1",
+        "udnie-coarse@v1",
+        "gravel-fine@v1",
+        "brick-texture-coarse@v1",
+        "grass-texture-fine@v1",
+    ],
+)
+def test_a_released_version_still_paints_its_preview(ref):
+    zoo = Zoo(ROOT / "zoo")
+    stored = load_image(ROOT / "zoo" / zoo.index.find(ref).folder / "preview.jpg")
+    again = load_image(io.BytesIO(preview_jpeg(stylezoo.load(ref, ROOT / "zoo"))))
+    assert gap(again, stored).mean() < 4
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from stylezoo.config.recipe import Kind
 from stylezoo.config.schema import Strict, validate
@@ -43,7 +43,7 @@ class Params(Strict):
     downloads: str = "downloads"
     launch: Launch = Launch()
     data: dict[Name, Dataset]
-    train: dict[str, Any]
+    train: Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]  # a bare `train:`
     models: dict[Name, dict[str, Any]]
 
 

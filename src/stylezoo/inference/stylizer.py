@@ -12,7 +12,7 @@ from stylezoo.errors import StylezooError
 from stylezoo.hardware import pick_device, pick_dtype
 from stylezoo.images.color import GUIDED_RADIUS, keep_colors, match_colors
 from stylezoo.images.io import check_size, opaque, with_alpha_of
-from stylezoo.images.tensors import to_float, to_image, to_pixels
+from stylezoo.images.tensors import to_dtype, to_float, to_image, to_pixels
 from stylezoo.inference.options import Options, Picture, open_picture
 from stylezoo.inference.painter import Painter
 from stylezoo.inference.tiling import Tile, Tiling
@@ -26,8 +26,11 @@ _noise = lru_cache(maxsize=4)(Noise)
 def _resized(images: Tensor, size: tuple[int, int]) -> Tensor:
     if images.shape[2:] == size:
         return images
-    source = images if images.dtype == torch.uint8 else images.float()
-    return F.interpolate(source, size, mode="bicubic", antialias=True).to(images.dtype)
+    if images.dtype == torch.uint8:
+        return F.interpolate(images, size, mode="bicubic", antialias=True)
+    return to_dtype(
+        F.interpolate(images.float(), size, mode="bicubic", antialias=True), images.dtype
+    )
 
 
 class Stylizer:
@@ -106,12 +109,7 @@ class Stylizer:
         options = Options.load(self.style_colors, color, strength, scale, mask, seed)
         if not isinstance(image, Tensor):
             return self.paint_image(open_picture(image), options)
-        if (
-            image.ndim != 4
-            or image.shape[1] != 3
-            or not len(image)
-            or not image.is_floating_point()
-        ):
+        if image.shape[1:-2] != (3,) or not len(image) or not image.is_floating_point():
             found = f"{'×'.join(map(str, image.shape))} {image.dtype}"
             raise StylezooError(f"expected an N×3×H×W float tensor, not {found}")
         check_size(image.shape[3], image.shape[2], "the tensor")
@@ -163,13 +161,7 @@ class Stylizer:
         for index in range(len(self.tilings)):
             pictures = self._run_stage(index, pictures, options.seed)
         pictures = _resized(pictures, size)
-        if (
-            options.palette
-            or options.keep_colors
-            or options.mask
-            or options.strength < 1
-            or options.scale != 1
-        ):
+        if options.palette or options.keep_colors or options.mask or options.strength < 1:
             return self._finish(pictures, photos, options)
         return pictures
 

@@ -106,10 +106,13 @@ def _read(source: Any) -> Iterator[Any]:
     """Frames and sound packets, in the file's order."""
     video = source.streams.video[0]
     video.thread_type = "AUTO"
-    last = None
-    for packet in source.demux(video, *source.streams.audio):
-        if packet.stream is not video:
+    last, end = None, 0.0
+    for packet in source.demux():
+        if packet.pts is not None:
+            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        if packet.stream.type == "audio":
             yield packet
+        if packet.stream is not video:
             continue
         if packet.is_corrupt:
             raise StylezooError(f"cannot read {source.name}: it is damaged or cut short")
@@ -118,6 +121,9 @@ def _read(source: Any) -> Iterator[Any]:
             if pts is None or (last and pts <= last.pts):  # AVI and raw streams keep no true times
                 pts = last.pts + max(1, last.duration) if last else 0
             yield (last := _Frame(_upright(frame), pts, frame.duration))
+    # FFmpeg takes a file that ends early for a shorter one. Headers can be a little off.
+    if 0 < end < 0.95 * (source.duration or 0) / av.time_base - 0.2:
+        raise StylezooError(f"cannot read {source.name}: it is cut short at {end:.1f} s")
 
 
 def style_video(stylizer: Stylizer, job: Job, options: Options) -> None:

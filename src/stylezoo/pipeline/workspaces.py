@@ -35,7 +35,8 @@ def init(root: Path) -> None:
         starter = read_profile(root, "starter")
         with editing(root) as values:  # the checkout that this came from may have its own entries
             values.update(profile="starter", zoo="zoo")
-            values["train"].clear()
+            if values["train"]:
+                values["train"].clear()
             set_entries(values, "data", starter.data)
             set_entries(values, "models", starter.models)
         subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
