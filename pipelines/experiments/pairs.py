@@ -19,7 +19,7 @@ from stylezoo.zoo.store import Zoo
 
 
 def main(out: Path) -> None:
-    """For each pair in the zoo, the distance left to every module's style, at that module's scale."""
+    """For each pair, the distance left to every module's style, at that module's scale."""
     zoo, shipped = Zoo(HOME / "zoo"), read_profile(HOME, "full").models
     coarse, fine = ([e.name for e in side if e and e.name in shipped] for side in grid(zoo.index))
     photos, shards = STARTER / "photos", out / "shards"
