@@ -20,11 +20,10 @@ class Conv(nn.Sequential):
 
 
 class Up(nn.Sequential):
-    """Conv, batch norm and ×2. Several nearest-neighbour steps in a row paint a lattice."""
+    """Conv, nearest-neighbour ×2 and batch norm. The last two commute, so the norm goes first."""
 
-    def __init__(self, inputs: int, width: int, mode: str = "bilinear") -> None:
-        double = nn.Upsample(scale_factor=2, mode=mode)
-        super().__init__(Conv(inputs, width), nn.BatchNorm2d(width), double)
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__(Conv(inputs, width), nn.BatchNorm2d(width), nn.Upsample(scale_factor=2))
 
 
 class Level(nn.Module):
@@ -63,7 +62,7 @@ class CoarseModule(Network):
     """Paints large shapes: levels at 1/32 to 1/4, then a thin Light Up to full size."""
 
     multiple = 32
-    reach = 384
+    reach = 320
     tile = 2048
     uses_noise = True
 
@@ -100,7 +99,7 @@ class FineModule(Network):
 
     def __init__(self, texture: bool = False) -> None:
         super().__init__()
-        self.half_size, self.up = Level(2, 32, texture), Up(32, 16, "nearest")
+        self.half_size, self.up = Level(2, 32, texture), Up(32, 16)
         self.full_size, self.join = Level(1, 16, texture), Conv(32, 16)
         self.out = conv(16, 3 if texture else 1, 1)
         self.color = ColorLayer() if texture else None
