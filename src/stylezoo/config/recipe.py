@@ -77,7 +77,7 @@ PRESETS = {
 COARSE_LOSS = {
     "content_layer": "relu3_1",
     "style_layers": ["relu3_1", "relu4_1", "relu5_1"],
-    "style": 2.5,
+    "style": 1.5,
 }
 FINE_LOSS = {
     "content_layer": "relu4_1",
