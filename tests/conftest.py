@@ -8,7 +8,7 @@ os.environ |= {
     "DO_NOT_TRACK": "true",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "OMP_NUM_THREADS": "1",  # tests run side by side, and spinning threads would starve each other
-    "CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0"),
+    "CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0"),  # so `auto` is one rank
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 }
 for variable in ("MLFLOW_TRACKING_URI", "STYLEZOO_ZOO", "SLURM_JOB_ID"):

@@ -27,7 +27,7 @@ from stylezoo.training.run import Run
 from stylezoo.training.step import Trainer, new_network, new_objective
 from stylezoo.training.tracking import Store
 
-TRAIN = ("stylezoo", "stage", "train", "toy")
+TRAIN = ("env", "CUDA_VISIBLE_DEVICES=", "stylezoo", "stage", "train", "toy")  # on CPU ranks
 
 
 def run_of(workspace):
@@ -125,16 +125,16 @@ def test_several_ranks_give_the_weights_of_one(tmp_path, settings, ranks):
 
 def test_a_job_with_fewer_ranks_than_it_asked_for_stops(workspace):
     planned(workspace)
-    one_rank = ["torchrun", "--master-addr=127.0.0.1", f"--master-port={free_port()}", "-m", *TRAIN]
+    one_rank = ["torchrun", f"--master-port={free_port()}", "--no-python", *TRAIN]
     assert "asked for 2 ranks and got 1" in run(*one_rank, "--processes=2", cwd=workspace, status=1)
     assert "asked for 64 GPUs" in run(*TRAIN, "--gpus=64", cwd=workspace, status=1)
 
 
 def test_a_killed_run_resumes_to_the_same_weights_and_the_same_mlflow_run(tmp_path):
     calm, rough = (planned(make_workspace(tmp_path / name), steps=80) for name in ("calm", "rough"))
-    run(*TRAIN, cwd=calm.root, CUDA_VISIBLE_DEVICES="")
+    run(*TRAIN, cwd=calm.root)
     launch_settings(rough.root, checkpoint_seconds=0.3)
-    with start(*TRAIN, cwd=rough.root, CUDA_VISIBLE_DEVICES="") as process:
+    with start(*TRAIN, cwd=rough.root) as process:
         wait_for(lambda: run_of(rough).checkpoint.exists() and len(run_of(rough).events()) > 5)
         process.kill()
     with run_of(rough).record.open("a") as record:
@@ -147,7 +147,7 @@ def test_a_killed_run_resumes_to_the_same_weights_and_the_same_mlflow_run(tmp_pa
     assert "cannot write" in full_disk and "Traceback" not in full_disk
     assert run_of(rough).checkpoint.read_bytes() == saved
 
-    assert "resuming at step" in run(*TRAIN, cwd=rough.root, CUDA_VISIBLE_DEVICES="")
+    assert "resuming at step" in run(*TRAIN, cwd=rough.root)
     torch.testing.assert_close(weights(rough), weights(calm), atol=0, rtol=0)
     store.replay(run_of(rough))
     (tracked,) = store.client.search_runs([store.experiment])
@@ -163,7 +163,7 @@ def test_a_killed_run_resumes_to_the_same_weights_and_the_same_mlflow_run(tmp_pa
 def test_a_job_ends_promptly_and_leaves_no_orphan(workspace, fault):
     ready = planned(workspace, steps=4000)
     launch_settings(workspace, processes=2, checkpoint_seconds=600 if "stopped" in fault else 0)
-    with start(*TRAIN, cwd=workspace, CUDA_VISIBLE_DEVICES="") as stage:
+    with start(*TRAIN, cwd=workspace) as stage:
         wait_for(lambda: len(run_of(ready).events()) > 2 or run_of(ready).checkpoint.exists())
         family = psutil.Process(stage.pid).children(recursive=True)
         victim = family[-1] if "rank" in fault else stage
@@ -178,13 +178,15 @@ def test_a_job_ends_promptly_and_leaves_no_orphan(workspace, fault):
     }[fault] in output
 
 
-def test_a_nan_loss_ends_in_one_message_and_saves_nothing_bad(workspace):
+@pytest.mark.parametrize("processes", [1, 2])
+def test_a_nan_loss_ends_in_one_message_and_saves_nothing_bad(workspace, processes):
     ready = planned(workspace, learning_rate=1e30)
-    launch_settings(workspace, checkpoint_seconds=0)
+    launch_settings(workspace, checkpoint_seconds=0, processes=processes)
     add_version(ready.zoo, "toy")
     before = tree(ready.zoo)
-    _, message = run(*TRAIN, cwd=workspace, status=1).splitlines()
-    assert "NaN" in message and "learning_rate" in message
+    output = run(*TRAIN, cwd=workspace, status=1)
+    assert output.count("NaN") == 1 and "Traceback" not in output
+    assert "learning_rate" in output.splitlines()[-1]
     assert run_of(ready).events()[-1]["status"] == "FAILED"
     for path in ready.runs.rglob("*.safetensors"):
         assert all(x.isfinite().all() for x in load_file(path).values())

@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import resource
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -72,6 +73,18 @@ def test_a_publish_killed_before_the_index_changes_nothing_and_is_taken_up_later
         add_version(tmp_path, "a", seed=1)
     assert [entry.ref for entry in Zoo(tmp_path).index.entries] == ["a@v1"]
     assert add_version(tmp_path, "a", seed=1)[0].version == 2
+
+
+def test_a_full_disk_leaves_the_zoo_as_it_was(tmp_path):
+    add_version(tmp_path, "a")
+    before, limits = tree(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(StylezooError, match=r"cannot write .*v2"):
+            add_version(tmp_path, "a", seed=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert tree(tmp_path) == before
 
 
 def test_a_version_that_the_index_has_lost_is_not_overwritten(tmp_path):

@@ -74,6 +74,9 @@ def texture(
     image_format(out)
     protect_inputs([Path(color)] if color else [], [out])
     stylizer = stylezoo.load(style, zoo, device, precision)
+    from stylezoo.hardware import reuse_freed_memory
+
+    reuse_freed_memory()
     save_image(stylizer.texture((width, height), color=color, scale=scale, seed=seed), out)
 
 

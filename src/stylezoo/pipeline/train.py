@@ -96,8 +96,9 @@ def _be_rank(
 
     if watched:
         exit_with(watched)
+    ranks = Ranks(processes, placement.stop_file)
     try:
-        train(workspace, name, plan, Ranks(processes, placement.stop_file))
+        train(workspace, name, plan, ranks)
     except StylezooError as error:
         if ERROR_VARIABLE not in os.environ:
             raise
@@ -105,7 +106,7 @@ def _be_rank(
             write_json(Path(os.environ[ERROR_VARIABLE]), [str(error), error.exit_status])
         except StylezooError:
             raise error from None
-        sys.exit(0 if isinstance(error, StoppedError) else 1)
+        sys.exit(0 if ranks.left else 1)  # on a failure, the launcher ends the other ranks
 
 
 def _free_port() -> int:

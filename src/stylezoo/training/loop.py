@@ -56,6 +56,8 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
         start, seconds = 0, 0.0
         if run.checkpoint.exists():
             start, seconds = load_checkpoint(run.checkpoint, trainer.state())
+        # Its workers are forked before the tracking thread starts.
+        loader = iter(batches(stream, range(start, recipe.steps), ranks.device))
         monitor = None
         if ranks.main:
             say(f"{name}: {'resuming' if start else 'starting'} at step {start} of {recipe.steps}")
@@ -71,13 +73,12 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
         score_every = log_every * math.ceil(max(100, recipe.steps / 10) / log_every)
         began = saved_at = logged_at = time.monotonic()
         logged = start
-        loader = batches(stream, range(start, recipe.steps), ranks.device)
         for step, (pixels, noise) in enumerate(loader, start + 1):
             trainer.step(step - 1, pixels, noise)
             last = step == recipe.steps
             if step % sync_every and not last:
                 continue
-            _refuse_non_finite(trainer, name, step)
+            _refuse_non_finite(trainer, ranks, name, step)
             if monitor and (step % log_every == 0 or last):
                 means = (trainer.sums / (step - logged)).tolist()
                 values = dict(zip([*trainer.names, "gradient_norm"], means, strict=True))
@@ -121,10 +122,11 @@ def _set_up(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> tuple[
     return Trainer(network, objective, recipe, stream, dtype, sum_over_ranks), stream
 
 
-def _refuse_non_finite(trainer: Trainer, name: str, step: int) -> None:
+def _refuse_non_finite(trainer: Trainer, ranks: Ranks, name: str, step: int) -> None:
     """Runs before anything is saved, so a bad update never reaches the disk."""
     weights = torch.nn.utils.get_total_norm(trainer.parameters)
-    if not (trainer.sums.sum() + weights).isfinite():
+    if not (trainer.sums.sum() + weights).isfinite():  # the same on every rank
+        ranks.leave()
         raise StylezooError(
             f"{name}: the loss became NaN or infinite by step {step}, so training stopped and "
             f"nothing was published; lower models.{name}.learning_rate or its loss weights"

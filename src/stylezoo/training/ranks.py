@@ -34,7 +34,7 @@ class Ranks:
                 f"this job asked for {expected} ranks and got {self.count}; "
                 "`accelerate launch` connects ranks only with --multi_gpu, on CPUs too"
             )
-        self._stop_file, self._signalled = stop_file, False
+        self._stop_file, self._signalled, self.left = stop_file, False, False
 
     @contextmanager
     def deferring_signals(self) -> Iterator[None]:
@@ -63,6 +63,7 @@ class Ranks:
     def leave(self) -> None:
         self.accelerator.wait_for_everyone()
         self.accelerator.end_training()
+        self.left = True
 
 
 def shield_worker(_worker: int) -> None:
