@@ -7,6 +7,7 @@ from stylezoo.images.color import luminance
 from stylezoo.images.statistics import tiler
 from stylezoo.images.tensors import to_tensor
 from stylezoo.models import ARCHITECTURES
+from stylezoo.models.generators import Notch
 from stylezoo.models.noise import Noise
 
 
@@ -53,3 +54,10 @@ def test_noise_is_white_seeded_and_the_same_in_any_window():
     assert (field.mean().item(), field.std().item()) == pytest.approx((0, 1), abs=0.03)
     for other in (field.roll(1, 2), field.roll(1, 3), Noise(2, cpu)(0, 0, 300, 300)):
         assert (field * other).mean().abs() < 0.02
+
+
+def test_the_notch_removes_a_grid_and_keeps_the_picture():
+    picture = to_tensor(photo(16, 16).resize((128, 128)))
+    grid = 0.1 * torch.randn(1, 3, 2, 2).repeat(1, 1, 64, 64)
+    filtered = Notch()(picture + grid - grid.mean((2, 3), keepdim=True))
+    assert (filtered - picture)[..., 11:-11, 11:-11].abs().max() < 1 / 255

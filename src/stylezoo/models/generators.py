@@ -21,6 +21,31 @@ class Fire(nn.Module):
         return torch.cat([self.expand1(squeezed), self.expand3(squeezed)], 1).add_(x)
 
 
+class Notch(nn.Module):
+    """Removes a steady pattern with a period of two samples: the grid that upsampling leaves.
+
+    An average over every other sample keeps only that grid and the local mean, and a binomial
+    blur tells the two apart.
+    """
+
+    comb: Tensor
+    sharpen: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        binomial = torch.tensor([1.0, 2.0, 1.0]) / 4
+        sharpen = F.pad(torch.ones(1, 1), (1, 1, 1, 1)) - binomial[:, None] * binomial
+        self.register_buffer("comb", (6 - torch.arange(-5, 6).abs()) / 36, persistent=False)
+        self.register_buffer("sharpen", sharpen, persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        n = x.shape[1]
+        comb, sharpen = self.comb.to(x.dtype).expand(n, 1, 1, -1), self.sharpen.to(x.dtype)
+        grid = F.conv2d(F.pad(x, (11, 11, 11, 11), "replicate"), comb, dilation=(1, 2), groups=n)
+        grid = F.conv2d(grid, comb.mT, dilation=(2, 1), groups=n)
+        return x - F.conv2d(grid, sharpen.expand(n, 1, 3, 3), groups=n)
+
+
 class SubPixel(nn.Module):
     """Doubles the resolution by a 3×3 convolution and a pixel shuffle, without the usual grid.
 
@@ -31,6 +56,7 @@ class SubPixel(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(4 * outputs, inputs, 3, 3))
         self.bias = nn.Parameter(torch.zeros(outputs))
+        self.notch = Notch()
 
     def forward(self, x: Tensor) -> Tensor:
         phases = self.weight.unflatten(0, (-1, 4))
@@ -38,7 +64,7 @@ class SubPixel(nn.Module):
         weight = (phases - level + level.mean(1, keepdim=True)).flatten(0, 1)
         bias = self.bias[:, None].expand(-1, 4).flatten()
         x = F.pad(x, (1, 1, 1, 1), "replicate")
-        return F.pixel_shuffle(F.conv2d(x, weight.to(x.dtype), bias.to(x.dtype)), 2)
+        return F.pixel_shuffle(self.notch(F.conv2d(x, weight.to(x.dtype), bias.to(x.dtype))), 2)
 
 
 class FireGenerator(Network):
@@ -48,7 +74,7 @@ class FireGenerator(Network):
     """
 
     multiple = 4
-    reach = 52
+    reach = 76
     largest_untiled = 13_000_000  # a phone's photo; tiles would take 2.5 times as long
 
     def __init__(self, width: int = 128, squeeze: int = 64) -> None:
