@@ -61,3 +61,11 @@ def test_the_notch_removes_a_grid_and_keeps_the_picture():
     grid = 0.1 * torch.randn(1, 3, 2, 2).repeat(1, 1, 64, 64)
     filtered = Notch()(picture + grid - grid.mean((2, 3), keepdim=True))
     assert (filtered - picture)[..., 11:-11, 11:-11].abs().max() < 1 / 255
+
+
+def test_bands_of_rows_give_the_plain_result(monkeypatch):
+    network, image = random_network("fire"), to_tensor(photo(40, 420))
+    plain = network(image, image)
+    monkeypatch.setattr("stylezoo.models.generators.BAND_BYTES", 1)
+    with torch.no_grad():
+        torch.testing.assert_close(network(image, image), plain, atol=1e-4, rtol=0)

@@ -16,7 +16,7 @@ models:
   composition-coarse: {kind: coarse, style: pipelines/downloads/composition-vii.yaml, title: "Composition VII's shapes"}
   wave-coarse: {kind: coarse, style: pipelines/downloads/great-wave.yaml, title: "The Great Wave's shapes"}
   gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg, title: Gravel}
-  brick-fine: {kind: fine, style: src/stylezoo/starter/styles/brick.jpg, title: Brick}
+  grass-fine: {kind: fine, style: src/stylezoo/starter/styles/grass.jpg, title: Grass}
   starry-fine: {kind: fine, style: pipelines/downloads/starry-night.yaml, title: "The Starry Night's strokes"}
 
   brick-texture-coarse: {kind: coarse, texture: true, style: src/stylezoo/starter/styles/brick.jpg, title: Bricks from noise}

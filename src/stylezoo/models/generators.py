@@ -6,6 +6,8 @@ from torch import Tensor, nn
 
 from stylezoo.models.layers import InstanceNorm, Network, conv
 
+BAND_BYTES = 2**23
+
 
 class Fire(nn.Module):
     """SqueezeNet's module as a residual: a 1×1 squeeze feeding 1×1 and 3×3 expands."""
@@ -19,6 +21,26 @@ class Fire(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         squeezed = self.squeeze(x).relu_()
         return torch.cat([self.expand1(squeezed), self.expand3(squeezed)], 1).add_(x)
+
+
+def _in_bands(layers: nn.Module, x: Tensor, reach: int) -> Tensor:
+    """`layers(x)` on a CPU, some rows at a time.
+
+    Tensors over 32 MB come fresh from the kernel, and touching them costs as much as the layers.
+    """
+    if (
+        torch.compiler.is_exporting()
+        or x.requires_grad
+        or not x.is_cpu
+        or x.nbytes < 4 * BAND_BYTES
+    ):
+        return layers(x)
+    out, rows = torch.empty_like(x), max(8 * reach, BAND_BYTES * x.shape[2] // x.nbytes)
+    for start in range(0, x.shape[2], rows):
+        above = min(start, reach)
+        band = layers(x[:, :, start - above : start + rows + reach])
+        out[:, :, start : start + rows] = band[:, :, above : above + rows]
+    return out
 
 
 class Notch(nn.Module):
@@ -91,7 +113,10 @@ class FireGenerator(Network):
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
         half = self.stem((images - 0.5).mul_(4).to(self.stem.weight.dtype)).relu_()
-        x = self.narrow(self.transform(self.down(half)))
+        x = self.transform[0](self.down(half))
+        for norm in (5, 10):
+            x = self.transform[norm](_in_bands(self.transform[norm - 4 : norm], x, reach=4))
+        x = self.narrow(x)
         x = F.interpolate(x, scale_factor=2.0, mode="bilinear").add_(half).relu_()
         return self.out(self.up(x).relu_()).float().mul_(0.25).add_(0.5)
 
@@ -112,6 +137,7 @@ class Johnson(Network):
 
     multiple = 4
     reach = 60
+    largest_untiled = 4_500_000  # its 15 norms make tiles very slow
 
     def __init__(self) -> None:
         super().__init__()
