@@ -69,3 +69,9 @@ def test_bands_of_rows_give_the_plain_result(monkeypatch):
     monkeypatch.setattr("stylezoo.models.generators.BAND_BYTES", 1)
     with torch.no_grad():
         torch.testing.assert_close(network(image, image), plain, atol=1e-4, rtol=0)
+
+
+def test_the_notchs_gradient_is_autograds_away_from_the_border():
+    x, grad, notch = torch.rand(1, 2, 40, 40, requires_grad=True), torch.rand(1, 2, 40, 40), Notch()
+    ours, plain = (torch.autograd.grad(f(x), x, grad)[0] for f in (notch, notch._filter))
+    torch.testing.assert_close(ours[..., 11:-11, 11:-11], plain[..., 11:-11, 11:-11])

@@ -57,8 +57,8 @@ class _Encoder:
         if max(image.size) > WIDEST_RATIO * side:
             width, height = (min(length, WIDEST_RATIO * side) for length in image.size)
             image = ImageOps.fit(image, (width, height))
-        if side > self.short_side:
-            image = resize_short_side(image, self.short_side, Image.Resampling.BICUBIC)
+        if side > self.short_side:  # Hamming is about as sharp as bicubic, and quicker
+            image = resize_short_side(image, self.short_side, Image.Resampling.HAMMING)
         jpeg = io.BytesIO()
         image.save(jpeg, "JPEG", quality=92)
         return jpeg.getvalue()

@@ -1,5 +1,8 @@
 """Whole-style generators: ours, after Cheng et al. 2019, and Johnson et al. 2016's baseline."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -43,6 +46,19 @@ def _in_bands(layers: nn.Module, x: Tensor, reach: int) -> Tensor:
     return out
 
 
+class _Symmetric(torch.autograd.Function):
+    """A symmetric filter is its own gradient, borders apart, and much faster than autograd's."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, linear_filter: Callable[[Tensor], Tensor]) -> Tensor:
+        ctx.filter = linear_filter
+        return linear_filter(x)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return ctx.filter(grad), None
+
+
 class Notch(nn.Module):
     """Removes a steady pattern with a period of two samples: the grid that upsampling leaves.
 
@@ -61,6 +77,9 @@ class Notch(nn.Module):
         self.register_buffer("sharpen", sharpen, persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
+        return _Symmetric.apply(x, self._filter) if x.requires_grad else self._filter(x)
+
+    def _filter(self, x: Tensor) -> Tensor:
         n = x.shape[1]
         comb, sharpen = self.comb.to(x.dtype).expand(n, 1, 1, -1), self.sharpen.to(x.dtype)
         grid = F.conv2d(F.pad(x, (11, 11, 11, 11), "replicate"), comb, dilation=(1, 2), groups=n)
