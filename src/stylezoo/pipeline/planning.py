@@ -34,7 +34,7 @@ def style_image(image: Image.Image, size: int, name: object) -> Image.Image:
 
 def find_parent(workspace: Workspace, ref: str, sha256: str | None = None) -> tuple[Zoo, Entry]:
     """A model to start from, in the workspace's zoo or else among the bundled champions."""
-    failure = StylezooError(f"there is no zoo to take the parent {ref} from")
+    failures = []
     for folder in (workspace.zoo, BUNDLED):
         if (folder / INDEX).exists():
             try:
@@ -43,8 +43,8 @@ def find_parent(workspace: Workspace, ref: str, sha256: str | None = None) -> tu
                     return zoo, entry
                 raise StylezooError(f"its sha256 is {entry.sha256}, not the pinned {sha256}")
             except StylezooError as error:
-                failure = StylezooError(f"cannot start from {ref}: {error}")
-    raise failure
+                failures.append(str(error))
+    raise StylezooError(f"cannot start from {ref}: {failures[0] if failures else 'no zoo'}")
 
 
 def _with_parent(workspace: Workspace, name: str) -> tuple[Recipe, bytes | None]:

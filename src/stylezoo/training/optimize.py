@@ -15,6 +15,8 @@ from stylezoo.training.optimizer import rate_at
 LEARNING_RATE = 0.06
 # The paper's L_F, which sees colour and tone too. Its baselines need that to show their faults.
 _PLAIN_FINE_LOSS = FINE_LOSS | {"grain_only": False}
+# Free pixels hold on to the photo far more easily than a coarse module can.
+_BOLD_COARSE_LOSS = COARSE_LOSS | {"style": 20.0}
 
 
 class PixelDescent:
@@ -54,12 +56,14 @@ class PixelDescent:
 
     def sequential(self, photo: Tensor, coarse: Tensor, fine: Tensor) -> Tensor:
         """Fig. 2g, which the modules imitate: L_C and the colour layer, then L_F."""
-        shaped = match_colors(self._descend(photo, (COARSE_LOSS, coarse)), *color_moments(coarse))
+        shaped = match_colors(
+            self._descend(photo, (_BOLD_COARSE_LOSS, coarse)), *color_moments(coarse)
+        )
         return self._descend(shaped.clamp(0, 1), (FINE_LOSS, fine))
 
     def joint(self, photo: Tensor, coarse: Tensor, fine: Tensor) -> Tensor:
         """L_C + L_F at once, which puts the two styles in different places."""
-        return self._descend(photo, (COARSE_LOSS, coarse), (_PLAIN_FINE_LOSS, fine))
+        return self._descend(photo, (_BOLD_COARSE_LOSS, coarse), (_PLAIN_FINE_LOSS, fine))
 
     def gatys(self, photo: Tensor, coarse: Tensor, fine: Tensor) -> Tensor:
         """Gatys et al. 2017: paint the coarse style with the fine one, and transfer that."""
