@@ -71,7 +71,8 @@ def test_bands_of_rows_give_the_plain_result(monkeypatch):
         torch.testing.assert_close(network(image, image), plain, atol=1e-4, rtol=0)
 
 
-def test_the_notchs_gradient_is_autograds_away_from_the_border():
-    x, grad, notch = torch.rand(1, 2, 40, 40, requires_grad=True), torch.rand(1, 2, 40, 40), Notch()
-    ours, plain = (torch.autograd.grad(f(x), x, grad)[0] for f in (notch, notch._filter))
-    torch.testing.assert_close(ours[..., 11:-11, 11:-11], plain[..., 11:-11, 11:-11])
+def test_the_notch_passes_its_true_gradient_at_the_border():
+    """Any other lets a network learn a grid that shows only there, as a dotted frame."""
+    x, step, weights = torch.randn(3, 1, 2, 24, 24)
+    (grad,) = torch.autograd.grad(Notch()(x.requires_grad_()), x, weights)
+    assert (grad * step).sum().item() == pytest.approx((Notch()(step) * weights).sum(), abs=1e-3)

@@ -5,10 +5,10 @@ data:
   div2k: {train: pipelines/downloads/div2k-train.yaml, held_out: pipelines/downloads/div2k-valid.yaml, size: 712}
 
 models:
-  starry-night: {kind: generator, style: pipelines/downloads/starry-night.yaml, title: The Starry Night}
+  starry-night: {kind: generator, style: pipelines/downloads/starry-night.yaml, title: The Starry Night, loss: {style_size: 512, tv: 8}}
   udnie: {kind: generator, style: pipelines/downloads/udnie.yaml, title: Udnie}
   composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII}
-  great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave}
+  great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave, loss: {style_size: 512}}
   the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream}
   woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat}
 

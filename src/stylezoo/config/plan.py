@@ -16,6 +16,7 @@ TRAINING_CODE = (
     "losses/fitted/edge.safetensors",
     "losses/heads.py",
     "losses/objective.py",
+    "losses/palette.py",
     "losses/terms.py",
     "losses/trunks.py",
     "models/*.py",

@@ -25,6 +25,7 @@ class Loss(Strict):
     style: Weight = Field(default=12, gt=0)
     edge: Weight = 0
     depth: Weight = 0
+    palette: Weight = 0
     tv: Weight = 2
     range: Weight = 10
 
@@ -74,11 +75,7 @@ PRESETS = {
 }
 
 # Durand et al., section 2.1: L_C, L_F and L_A.
-COARSE_LOSS = {
-    "content_layer": "relu3_1",
-    "style_layers": ["relu3_1", "relu4_1", "relu5_1"],
-    "style": 1.5,
-}
+COARSE_LOSS = {"content_layer": "relu3_1", "style_layers": ["relu3_1", "relu4_1", "relu5_1"]}
 FINE_LOSS = {
     "content_layer": "relu4_1",
     "style_layers": ["relu1_1", "relu2_1"],
@@ -94,8 +91,9 @@ ALL_SCALES_LOSS = {
 _MODULE = {"preset": "abstract", "data": "div2k", "steps": 4000, "batch": 6, "crop": 356}
 KINDS: dict[str, dict[str, Any]] = {
     "generator": {"architecture": "fire", "preset": "balanced", "data": "coco"}
-    | {"steps": 20000, "batch": 8, "crop": 256, "loss": {}},
-    "coarse": _MODULE | {"architecture": "coarse", "loss": COARSE_LOSS},
+    | {"steps": 20000, "batch": 8, "crop": 256, "loss": {"style": 16.0, "palette": 2.5, "tv": 4.0}},
+    "coarse": _MODULE
+    | {"architecture": "coarse", "loss": COARSE_LOSS | {"style": 4.0, "palette": 3.0, "tv": 15.0}},
     "fine": _MODULE | {"architecture": "fine", "loss": FINE_LOSS},
     "coarse-texture": _MODULE
     | {"architecture": "coarse-texture", "loss": COARSE_LOSS | {"content": 0.0, "style": 8.0}},

@@ -9,6 +9,7 @@ from torch import Tensor
 from stylezoo.config.recipe import Loss
 from stylezoo.images.color import grain
 from stylezoo.losses.heads import DepthHead, fitted_head
+from stylezoo.losses.palette import Palette, cell_colors
 from stylezoo.losses.terms import distance, gram, out_of_range, total_variation
 from stylezoo.losses.trunks import VGG, Dino, Features
 
@@ -33,9 +34,10 @@ class Objective:
         self, loss: Loss, style: Tensor, photos: Sequence[Tensor], dtype: torch.dtype
     ) -> None:
         self.loss = loss
-        names = ("content", "style", "edge", "depth", "tv", "range")
+        names = ("content", "style", "edge", "depth", "palette", "tv", "range")
         self.weights = {name: getattr(loss, name) for name in names if getattr(loss, name)}
         self.vgg = frozen_vgg(loss.network, style.device, dtype)
+        self.palette = Palette(style)
         self.kept_layers = {loss.content_layer} if loss.content else set()
         if loss.edge:
             self.edge = fitted_head("edge", style.device, dtype)
@@ -72,6 +74,8 @@ class Objective:
         if self.loss.depth:
             assert isinstance(self.depth, DepthHead)
             kept["depth"] = self.depth.hidden(self.dino(images))
+        if self.loss.palette:
+            kept["palette"] = cell_colors(images)
         return kept
 
     def _describe(self, images: Tensor) -> tuple[Features, Features]:
@@ -83,7 +87,10 @@ class Objective:
 
     @torch.no_grad()
     def targets(self, photos: Tensor) -> Features:
-        return self._kept(photos, self.vgg(photos, self.kept_layers))
+        targets = self._kept(photos, self.vgg(photos, self.kept_layers))
+        if self.loss.palette:
+            targets["palette"] = self.palette.recolor(photos)
+        return targets
 
     def __call__(self, pictures: Tensor, targets: Features) -> dict[str, Tensor]:
         """Each term before weighting, and their weighted `total`."""

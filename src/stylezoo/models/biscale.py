@@ -68,6 +68,7 @@ class CoarseModule(Network):
 
     def __init__(self, texture: bool = False) -> None:
         super().__init__()
+        self.texture = texture
         self.levels = nn.ModuleList(Level(scale, 12, texture) for scale in (32, 16, 8, 4))
         self.ups = nn.ModuleList(Up(width, width) for width in (12, 24, 36))
         self.light_up = nn.Sequential(Conv(48, 32), Up(32, 12), Up(12, 8))
@@ -75,10 +76,10 @@ class CoarseModule(Network):
         self.color = ColorLayer()
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        # At its own contrast, a hazy photo would be drowned by the noise.
-        mean, covariance = color_moments(images)
-        spread = (covariance.diagonal(dim1=1, dim2=2).mean(1) + 1e-3).sqrt()
-        images = (images - mean[:, :, None, None]) * (2 / spread)[:, None, None, None]
+        if not self.texture:  # at its own contrast, a hazy photo would be drowned by the noise
+            mean, covariance = color_moments(images)
+            spread = (covariance.diagonal(dim1=1, dim2=2).mean(1) + 1e-3).sqrt()
+            images = (images - mean[:, :, None, None]) * (2 / spread)[:, None, None, None]
         x, *finer = (level(images, noise) for level in self.levels)
         for up, level in zip(self.ups, finer, strict=True):
             x = torch.cat([up(x), level], 1)

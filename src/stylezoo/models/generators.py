@@ -1,8 +1,5 @@
 """Whole-style generators: ours, after Cheng et al. 2019, and Johnson et al. 2016's baseline."""
 
-from collections.abc import Callable
-from typing import Any
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -10,6 +7,7 @@ from torch import Tensor, nn
 from stylezoo.models.layers import InstanceNorm, Network, conv
 
 BAND_BYTES = 2**23
+FIRES_PER_NORM = 4
 
 
 class Fire(nn.Module):
@@ -46,19 +44,6 @@ def _in_bands(layers: nn.Module, x: Tensor, reach: int) -> Tensor:
     return out
 
 
-class _Symmetric(torch.autograd.Function):
-    """A symmetric filter is its own gradient, borders apart, and much faster than autograd's."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, linear_filter: Callable[[Tensor], Tensor]) -> Tensor:
-        ctx.filter = linear_filter
-        return linear_filter(x)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        return ctx.filter(grad), None
-
-
 class Notch(nn.Module):
     """Removes a steady pattern with a period of two samples: the grid that upsampling leaves.
 
@@ -77,7 +62,10 @@ class Notch(nn.Module):
         self.register_buffer("sharpen", sharpen, persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        return _Symmetric.apply(x, self._filter) if x.requires_grad else self._filter(x)
+        if not x.requires_grad:
+            return self._filter(x)
+        with torch.autocast(x.device.type, enabled=False):  # bfloat16's gradient is 5 times slower
+            return self._filter(x.float())
 
     def _filter(self, x: Tensor) -> Tensor:
         n = x.shape[1]
@@ -125,7 +113,8 @@ class FireGenerator(Network):
         # Each norm costs a tiled photo another pass. Three train almost as well as nine.
         self.transform = nn.Sequential(InstanceNorm(width))
         for _ in range(2):
-            self.transform.extend([*(Fire(width, squeeze) for _ in range(4)), InstanceNorm(width)])
+            self.transform.extend(Fire(width, squeeze) for _ in range(FIRES_PER_NORM))
+            self.transform.append(InstanceNorm(width))
         self.narrow = conv(width, 32, 3)
         self.up = conv(32, 32, 3)
         self.out = SubPixel(32, 3)
@@ -133,8 +122,9 @@ class FireGenerator(Network):
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
         half = self.stem((images - 0.5).mul_(4).to(self.stem.weight.dtype)).relu_()
         x = self.transform[0](self.down(half))
-        for norm in (5, 10):
-            x = self.transform[norm](_in_bands(self.transform[norm - 4 : norm], x, reach=4))
+        for first in range(1, len(self.transform), FIRES_PER_NORM + 1):
+            norm = first + FIRES_PER_NORM
+            x = self.transform[norm](_in_bands(self.transform[first:norm], x, FIRES_PER_NORM))
         x = self.narrow(x)
         x = F.interpolate(x, scale_factor=2.0, mode="bilinear").add_(half).relu_()
         return self.out(self.up(x).relu_()).float().mul_(0.25).add_(0.5)
