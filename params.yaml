@@ -36,6 +36,6 @@ models:
   tarascon-coarse:
     kind: coarse
     style: src/stylezoo/starter/styles/road-to-tarascon.jpg
-  gravel-fine:
+  stones-fine:
     kind: fine
     style: src/stylezoo/starter/styles/gravel.jpg

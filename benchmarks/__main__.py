@@ -12,9 +12,10 @@ from benchmarks.common import DEVICE, Inputs
 from stylezoo.hardware import describe
 from stylezoo.locations import STARTER
 
-# Inference goes first, since training changes the process's allocator.
+# Inference goes first, since the others change the process's allocator.
 SUITES = (
     networks.inference,
+    networks.optimize,
     networks.training,
     quality.quality,
     quality.parent,

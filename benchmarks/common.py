@@ -12,10 +12,9 @@ from torch import Tensor
 from stylezoo.config.recipe import Recipe, with_defaults
 from stylezoo.data.sharding import make_shards
 from stylezoo.data.stream import Photos, Stream
+from stylezoo.data.styles import load_style
 from stylezoo.hardware import pick_device, synchronize
-from stylezoo.images.io import load_image
 from stylezoo.images.tensors import to_tensor
-from stylezoo.pipeline.planning import style_image
 
 DEVICE = pick_device()
 GPU = DEVICE.type == "cuda"
@@ -38,7 +37,7 @@ class Inputs:
 
     @property
     def style(self) -> Tensor:
-        return to_tensor(style_image(load_image(self.style_file), 384, self.style_file)).to(DEVICE)
+        return to_tensor(load_style(self.style_file, 384)).to(DEVICE)
 
     def stream(self, recipe: Recipe) -> Stream:
         return Stream(

@@ -16,10 +16,12 @@ from stylezoo.inference.stylizer import Stylizer
 from stylezoo.models import dump_network
 from stylezoo.models.generators import Johnson
 from stylezoo.training.loop import batches
+from stylezoo.training.optimize import PixelDescent
 from stylezoo.training.step import Trainer, new_network, new_objective
 from stylezoo.zoo.store import Checkpoint
 
 SIZES = ((256, 256), (512, 512), (637, 477), (1024, 1024), (1201, 901), (2048, 2048))
+OPTIMIZE_STEPS = 150  # the default of `stylezoo optimize`
 
 
 def inference(_: Inputs) -> None:
@@ -42,6 +44,26 @@ def inference(_: Inputs) -> None:
     compare(
         "Peak memory, 768×768", "MiB", peak_mebibytes, torch.rand(1, 3, 768, 768, device=DEVICE)
     )
+
+
+def optimize(inputs: Inputs) -> None:
+    """Cheng's Tables I and II against `optimize`, whose time is extrapolated from a few steps."""
+    paint, style = stylezoo.load("starry-night"), inputs.style
+    reuse_freed_memory()  # as both commands do
+    header("Against optimize", f"optimize, {OPTIMIZE_STEPS} steps", "stylezoo", "Ratio")
+
+    def descent(steps: int, photo: Tensor) -> Callable[[], Tensor]:
+        return partial(PixelDescent(steps).one_style, photo, style)
+
+    for side in (256, 512, 1024):
+        photo = torch.rand(1, 3, side, side, device=DEVICE)
+        ours = seconds(partial(paint, photo))
+        one, four = seconds(descent(1, photo)), seconds(descent(4, photo), warm_up=0)
+        theirs = one + (OPTIMIZE_STEPS - 1) * (four - one) / 3
+        row(f"{side}×{side}", f"{theirs:.0f} s", f"{1000 * ours:.0f} ms", f"{theirs / ours:,.0f}×")
+    photo = torch.rand(1, 3, 768, 768, device=DEVICE)
+    theirs, ours = map(peak_mebibytes, (descent(2, photo), partial(paint, photo)))
+    row("Peak memory, 768×768", f"{theirs:.0f} MiB", f"{ours:.0f} MiB", f"{theirs / ours:.0f}×")
 
 
 def _images_per_second(

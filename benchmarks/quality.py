@@ -6,31 +6,18 @@ import torch
 
 from benchmarks.common import DEVICE, GPU, Inputs, header, recipe_of, row
 from benchmarks.reference import ReferenceObjective
-from stylezoo.config.recipe import Recipe
 from stylezoo.data.stream import Photos
-from stylezoo.hardware import pick_dtype, reuse_freed_memory, synchronize
+from stylezoo.hardware import pick_dtype
 from stylezoo.losses.objective import Objective
 from stylezoo.models.layers import Network
-from stylezoo.training.loop import batches
-from stylezoo.training.step import Trainer, new_network, new_objective
+from stylezoo.training.loop import train_in_memory
+from stylezoo.training.step import new_objective
 from stylezoo.zoo.store import open_zoo
 
 # A GPU trains at full length. A CPU can only compare at an equal, shorter budget.
 BUDGET = (
     {"steps": 10000, "batch": 8, "crop": 256} if GPU else {"steps": 450, "batch": 4, "crop": 128}
 )
-
-
-def _train(
-    inputs: Inputs, recipe: Recipe, objective: Objective, parent: bytes | None = None
-) -> Network:
-    reuse_freed_memory()
-    stream, network = inputs.stream(recipe), new_network(recipe, inputs.style, parent)
-    trainer = Trainer(network, objective, recipe, stream, pick_dtype(DEVICE))
-    for index, batch in enumerate(batches(stream, range(recipe.steps), DEVICE)):
-        trainer.step(index, *batch)
-    synchronize(DEVICE)
-    return network
 
 
 @torch.no_grad()
@@ -48,10 +35,11 @@ def quality(inputs: Inputs) -> None:
         "Objective",
         "Seconds",
     )
-    judge, _ = ReferenceObjective(inputs.style, torch.float32), inputs.shards
+    style, photos, dtype = inputs.style, Photos(inputs.shards, "train"), pick_dtype(DEVICE)
+    judge = ReferenceObjective(style, torch.float32)
     for architecture in ("fire", "johnson"):
         start, recipe = time.perf_counter(), recipe_of(architecture=architecture, **BUDGET)
-        network = _train(inputs, recipe, ReferenceObjective(inputs.style, pick_dtype(DEVICE)))
+        network = train_in_memory(recipe, style, photos, objective=ReferenceObjective(style, dtype))
         took = time.perf_counter() - start
         row(architecture, f"{_held_out(inputs, network, judge):.2f}", f"{took:.0f}")
 
@@ -66,5 +54,6 @@ def parent(inputs: Inputs) -> None:
         ("scratch", recipe.steps, None),
         ("udnie", recipe.steps // 3, weights),
     ):
-        network = _train(inputs, recipe.model_copy(update={"steps": steps}), objective, start)
+        shortened = recipe.model_copy(update={"steps": steps})
+        network = train_in_memory(shortened, inputs.style, Photos(inputs.shards, "train"), start)
         row(title, steps, f"{_held_out(inputs, network, objective):.2f}")

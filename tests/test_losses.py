@@ -10,6 +10,7 @@ from stylezoo.files import read_json, sha256_file
 from stylezoo.images.tensors import to_tensor
 from stylezoo.losses.heads import FITTED
 from stylezoo.losses.objective import Objective
+from stylezoo.losses.palette import Palette, cell_colors
 from stylezoo.losses.pretrained import trunk_file
 from stylezoo.losses.terms import gram
 from stylezoo.losses.trunks import VGG
@@ -63,6 +64,32 @@ def test_structure_terms_pull_towards_the_photo_in_either_precision():
             (grad,) = torch.autograd.grad(terms[name], picture, retain_graph=True)
             assert objective(picture - 0.002 * grad / grad.std(), targets)[name] < terms[name]
     assert totals[1] == pytest.approx(totals[0], rel=0.03)
+
+
+def _halves(left, right):
+    return (
+        torch.tensor([left, right]).T[None, :, None].repeat_interleave(32, 3).expand(1, 3, 64, 64)
+    )
+
+
+def test_the_palette_term_puts_each_of_the_paintings_colours_where_the_photo_has_its_like():
+    red, blue = (0.8, 0.2, 0.1), (0.1, 0.3, 0.8)
+    brownish, greyish_blue = (0.55, 0.35, 0.3), (0.3, 0.4, 0.55)
+    scene = _halves(greyish_blue, brownish)
+    objective = Objective(Loss(palette=1), _halves(red, blue), [scene], torch.float32)
+    right, swapped, untouched = (
+        objective(x, objective.targets(scene))["palette"]
+        for x in (_halves(blue, red), _halves(red, blue), scene)
+    )
+    assert right < 1e-4
+    assert 1 < untouched < swapped
+
+
+@pytest.mark.parametrize("level", [0.0, 0.5, 1.0])
+def test_a_flat_photo_or_painting_has_a_finite_palette(level):
+    flat = torch.full_like(PHOTO, level)
+    assert Palette(STYLE).recolor(flat).std(2).max() < 1e-6
+    torch.testing.assert_close(Palette(flat).recolor(PHOTO), cell_colors(flat))
 
 
 def test_the_judges_see_an_edge_and_put_the_ground_before_the_sky():

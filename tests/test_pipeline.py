@@ -80,7 +80,7 @@ def test_repro_publishes_one_model_of_each_kind(built):
         0 < model["metrics"]["style_left"] < 1 and model["metrics"]["edge_rmse"] for model in listed
     )
     assert Zoo(root / "zoo").faults() == []
-    assert "Coarse style distance" in (root / "zoo/gravel-fine/v1/README.md").read_text()
+    assert "Coarse style distance" in (root / "zoo/stones-fine/v1/README.md").read_text()
     assert "Vincent van Gogh" in (root / "zoo/index.html").read_text()
     assert (root / "src/stylezoo").resolve() == root.parent / "site/stylezoo"
     assert not any(
@@ -116,7 +116,7 @@ def test_mlflow_has_the_runs_and_the_registry_and_its_ui_serves_them(built):
 
     with start("stylezoo", "ui", "--port", port, cwd=root, **env) as ui:
         try:
-            assert "gravel-fine" in wait_for(models)
+            assert "stones-fine" in wait_for(models)
         finally:
             ui.terminate()
 
@@ -142,7 +142,7 @@ def test_a_mistake_stops_repro_before_any_work(built):
         (root / "params.yaml").write_text(params.replace(old, new))
         output = run("dvc", "repro", cwd=root, status=255, **env)
         assert stages_run(output) == ["check"] and "Traceback" not in output
-        assert len(re.findall(r"stylezoo: params.yaml: models.gravel-fine", output)) == 1
+        assert len(re.findall(r"stylezoo: params.yaml: models.stones-fine", output)) == 1
     (root / "params.yaml").write_text(params)
     run("dvc", "repro", "check", cwd=root, **env)
     assert tree(root / "zoo") == before

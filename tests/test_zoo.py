@@ -13,7 +13,8 @@ from helpers import ROOT, Server, add_version, free_port, gap, photo, run, tree
 
 import stylezoo
 from stylezoo import StylezooError
-from stylezoo.config.workspace import read_profile
+from stylezoo.config.recipe import Loss
+from stylezoo.config.workspace import Workspace, read_profile
 from stylezoo.evaluation.previews import preview_jpeg
 from stylezoo.images.io import load_image
 from stylezoo.pipeline.sync import refresh_gallery
@@ -174,6 +175,28 @@ def test_the_shipped_zoo_is_whole_small_and_names_no_path():
     ]
     assert sum(path.stat().st_size for each in shipped for path in each.iterdir()) < 15e6
     assert not any('"/' in (each / "config.json").read_text() for each in shipped)
+
+
+def test_the_shipped_models_differ_from_the_full_profile_only_in_length():
+    zoo, overrides = Zoo(ROOT / "zoo"), {"steps", "batch", "crop", "parent", "parent_sha256"}
+    full = read_profile(ROOT, "full")
+    params = {
+        "profile": "full",
+        "zoo": "zoo",
+        "train": {},
+        "data": full.data,
+        "models": full.models,
+    }
+    for name, recipe in Workspace(ROOT, params).recipes.items():
+        shipped = zoo.config(zoo.index.find(name))["recipe"]
+        assert {k for k, value in recipe.model_dump().items() if shipped[k] != value} <= overrides
+
+
+def test_an_entry_that_lacks_a_term_has_the_objective_of_one_that_weighs_it_zero():
+    zoo = Zoo(ROOT / "zoo")
+    loss = zoo.config(zoo.index.find("gravel-fine@v1"))["recipe"]["loss"]
+    assert loss == Loss.model_validate(loss).model_dump()
+    assert loss["palette"] == 0
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,51 @@
-# The papers' claims, measured on the shipped zoo. docs/methods.md reports the results.
+# The papers' claims, measured. docs/experiments.md reports the results.
+vars:
+  - out: ../../build/experiments
+    src: ../../src/stylezoo
+
 stages:
-  pairs:
-    cmd: python pairs.py ../../build/experiments/pairs
-    deps: [pairs.py, ../../zoo/index.json, ../../src/stylezoo/evaluation, ../../src/stylezoo/losses]
+  shards:
+    cmd: python common.py
+    deps: ["${data.train}", "${data.held_out}", "${src}/data/sharding.py"]
+    params: [data]
     outs:
-      - ../../build/experiments/pairs.json: {cache: false}
+      - ${out}/shards: {cache: false}
+
+  arm:
+    foreach: ${arms}
+    do:
+      desc: Train and score one arm of Cheng's ablation, on every style.
+      cmd: python arm.py '${key}'
+      deps: [arm.py, "${out}/shards", "${src}/losses", "${src}/models", "${src}/training/step.py"]
+      params: [styles, recipe, "arms.${key}"]
+      outs:
+        - ${out}/arms/${key}: {cache: false}
+
+  ablation:
+    desc: Cheng's Figs. 8 to 11.
+    cmd: python ablation.py
+    deps: [ablation.py, common.py, "${out}/arms"]
+    outs:
+      - ${out}/ablation: {cache: false}
+
+  speed:
+    desc: Cheng's Tables I and II. Run it on an idle machine.
+    wdir: ../..
+    cmd: mkdir -p build/experiments && python -m benchmarks inference optimize > build/experiments/speed.md
+    deps: [benchmarks, src/stylezoo/inference, src/stylezoo/models]
+    outs:
+      - build/experiments/speed.md: {cache: false}
+
+  durand:
+    desc: Durand's Figs. 1, 2, 4 and 5, with the shipped modules.
+    cmd: python durand.py
+    deps:
+      - durand.py
+      - common.py
+      - ${out}/shards
+      - ../../zoo/index.json
+      - ${src}/losses
+      - ${src}/training/optimize.py
+    params: [durand]
+    outs:
+      - ${out}/durand: {cache: false}

@@ -11,4 +11,4 @@ train:
 models:
   cafe-terrace: {kind: generator, style: src/stylezoo/starter/styles/cafe-terrace.jpg}
   tarascon-coarse: {kind: coarse, style: src/stylezoo/starter/styles/road-to-tarascon.jpg}
-  gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg}
+  stones-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg}

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from stylezoo.cli.options import Names
-from stylezoo.cli.zoo import print_table
+from stylezoo.cli.tables import print_table
 from stylezoo.errors import StylezooError
 from stylezoo.locations import find_workspace
 

@@ -108,6 +108,7 @@ def optimize(
     device: Device = None,
 ) -> None:
     """Style one photo slowly, with no trained model."""
+    from stylezoo.data.styles import load_style
     from stylezoo.images.io import (
         image_format,
         load_image,
@@ -117,7 +118,6 @@ def optimize(
         with_alpha_of,
     )
     from stylezoo.inference.jobs import protect_inputs
-    from stylezoo.pipeline.planning import style_image
 
     if [bool(style), bool(coarse), bool(fine)] not in ([True, False, False], [False, True, True]):
         raise StylezooError("give either --style, or both --coarse and --fine")
@@ -131,7 +131,7 @@ def optimize(
             f"optimize takes from 16×16 pixels to 4 megapixels; resize {content} with --size 512"
         )
     image = resize_short_side(image, short)
-    styles = [style_image(load_image(path), style_size, path) for path in paths]
+    styles = [load_style(path, style_size) for path in paths]
     from stylezoo.hardware import pick_device, reuse_freed_memory
     from stylezoo.images.tensors import to_image, to_tensor
     from stylezoo.training.optimize import PixelDescent

@@ -1,13 +1,13 @@
 """The commands that look into a zoo, or change its champions."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option, Typer
 
 from stylezoo.cli.options import Json, Out, Ref, ZooLocation
+from stylezoo.cli.tables import print_table
 from stylezoo.errors import StylezooError
 from stylezoo.locations import PACKAGE, find_workspace
 from stylezoo.progress import say
@@ -15,16 +15,6 @@ from stylezoo.zoo.metrics import LABELS, labelled, shown
 from stylezoo.zoo.store import RemoteZoo, open_zoo
 
 commands = Typer()
-
-
-def print_table(rows: Sequence[Sequence[object]]) -> None:
-    # A zoo's text must not be able to steer the terminal.
-    cells = [
-        ["".join(c if c.isprintable() else " " for c in str(cell)) for cell in row] for row in rows
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 @commands.command("list")

@@ -22,11 +22,15 @@ def local_file(source: Path, downloads: Path) -> Path:
 
 def download(pointer: Pointer, folder: Path) -> Path:
     path = folder / (PurePosixPath(urlsplit(pointer.url).path).name or pointer.sha256)
-    if path.exists() and sha256_file(path) == pointer.sha256:
-        return path
-    if path.exists():  # another pointer's file of the same name, or a damaged copy
+    aside = path.with_name(f"{pointer.sha256[:12]}-{path.name}")
+    if aside.exists():
+        path = aside
+    elif path.exists():
+        if sha256_file(path) == pointer.sha256:
+            return path
+        # It is another pointer's file of the same name, or a damaged copy.
         say(f"{path} does not have the sha256 {pointer.sha256}, so it is left alone")
-        path = path.with_name(f"{pointer.sha256[:12]}-{path.name}")
+        path = aside
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
         partial = folder / f".{pointer.sha256}.partial"

@@ -4,7 +4,7 @@ import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -30,10 +30,13 @@ BATCH = 4
 class Bench:
     """Held-out photos and one style, on which to score any model."""
 
-    def __init__(self, shards: Path, style: Path) -> None:
+    def __init__(self, photos: Tensor, style: Tensor) -> None:
         self.device = pick_device()
-        self.photos = Photos(shards, "held_out").squares(SIZE).to(self.device)
-        self.style = to_tensor(load_image(style)).to(self.device)
+        self.photos, self.style = photos.to(self.device), style.to(self.device)
+
+    @classmethod
+    def load(cls, shards: Path, style: Path) -> Self:
+        return cls(Photos(shards, "held_out").squares(SIZE), to_tensor(load_image(style)))
 
     def paint(self, stylizer: Stylizer) -> Tensor:
         return stylizer.paint(self.photos, Options())
@@ -55,9 +58,9 @@ class Bench:
     def terms(self, objective: Objective, pictures: Tensor) -> dict[str, float]:
         return self.mean(lambda some, photos: objective(some, objective.targets(photos)), pictures)
 
-    def style_left(self, loss: Loss, scale: dict[str, Any], pictures: Tensor) -> float:
-        """The style distance at one of Durand's scales."""
-        only_style = Loss.model_validate(scale | {"content": 0, "network": loss.network})
+    def style_left(self, loss: Loss, pictures: Tensor) -> float:
+        """The style term, without the cost of the others."""
+        only_style = loss.model_copy(update={"content": 0, "edge": 0, "depth": 0, "palette": 0})
         return self.terms(self.objective(only_style), pictures)["style"]
 
 
@@ -92,8 +95,9 @@ def measure(checkpoint: Checkpoint, recipe: Recipe, bench: Bench) -> dict[str, f
         )
     metrics = {"objective": terms["total"], "style_left": terms["style"]}
     if recipe.kind != "generator":
-        metrics["coarse_style_left"] = bench.style_left(recipe.loss, COARSE_LOSS, pictures)
-        metrics["fine_style_left"] = bench.style_left(recipe.loss, FINE_LOSS, pictures)
+        for scale, layers in (("coarse", COARSE_LOSS), ("fine", FINE_LOSS)):
+            loss = Loss.model_validate(layers | {"network": recipe.loss.network})
+            metrics[f"{scale}_style_left"] = bench.style_left(loss, pictures)
     if "content" in terms:
         metrics["content_distance"] = terms["content"]
     if not recipe.texture:

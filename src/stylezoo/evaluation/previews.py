@@ -15,8 +15,8 @@ PHOTOS = ("astronaut", "chateaude-chenonceau", "scarlet-macaw")
 SIDE = 384
 
 
-def starter_photo(name: str) -> Image.Image:
-    return ImageOps.fit(load_image(STARTER / "photos" / f"{name}.jpg"), (SIDE, SIDE))
+def starter_photo(name: str, side: int = SIDE) -> Image.Image:
+    return ImageOps.fit(load_image(STARTER / "photos" / f"{name}.jpg"), (side, side))
 
 
 def sheet(rows: Sequence[Sequence[Image.Image]]) -> Image.Image:

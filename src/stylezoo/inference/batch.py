@@ -38,12 +38,10 @@ def run_jobs(stylizer: Stylizer, jobs: list[Job], options: Options) -> Iterator[
 
     def paint(outcome: Outcome) -> Outcome:
         job, image = outcome
+        if isinstance(image, StylezooError):
+            return outcome
         try:
-            return (
-                outcome
-                if isinstance(image, StylezooError)
-                else (job, stylizer.paint_image(image, options))
-            )
+            return job, stylizer.paint_image(image, options)
         except StylezooError as error:
             return job, StylezooError(f"{job.source}: {error}")
 

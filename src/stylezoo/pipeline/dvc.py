@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stylezoo.config.plan import read_plan
 from stylezoo.config.workspace import Workspace
+from stylezoo.config.yaml import read_yaml
 from stylezoo.errors import StylezooError
 from stylezoo.training.run import Run
 
@@ -32,6 +33,12 @@ def _repro(workspace: Workspace, stages: list[str]) -> None:
 def commit(workspace: Workspace, stage: str) -> None:
     """Record a stage's outputs as they are. DVC checks nothing, so the caller must."""
     _dvc(workspace.root, "commit", "--force", stage)
+
+
+def code_deps(workspace: Workspace, stage: str) -> list[str]:
+    """The source files on which dvc.yaml has a stage depend."""
+    deps = read_yaml(workspace.root / "dvc.yaml")["stages"][stage]["do"]["deps"]
+    return [dep for dep in deps if dep.startswith("src/")]
 
 
 def stale_stages(workspace: Workspace) -> set[str]:

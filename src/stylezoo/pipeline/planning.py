@@ -13,23 +13,13 @@ from stylezoo.config.recipe import Recipe
 from stylezoo.config.workspace import Workspace
 from stylezoo.data.download import local_file
 from stylezoo.data.manifest import read_manifest
+from stylezoo.data.styles import load_style
 from stylezoo.errors import StylezooError
 from stylezoo.files import atomic, sha256_file, write_json
-from stylezoo.images.io import color_statistics, load_image, opaque, resize_short_side, save_image
+from stylezoo.images.io import color_statistics, load_image, save_image
 from stylezoo.pipeline.credits import style_credit
 from stylezoo.zoo.index import INDEX, WEIGHTS, Entry
 from stylezoo.zoo.store import BUNDLED, Zoo
-
-WIDEST_STYLE = 8
-
-
-def style_image(image: Image.Image, size: int, name: object) -> Image.Image:
-    """A loaded image as the losses see it. A thin strip is refused: it would be blown up hugely."""
-    if max(image.size) > WIDEST_STYLE * min(image.size):
-        raise StylezooError(
-            f"the style {name} is over {WIDEST_STYLE} times as long as it is wide; crop it"
-        )
-    return resize_short_side(opaque(image), size)
 
 
 def find_parent(workspace: Workspace, ref: str, sha256: str | None = None) -> tuple[Zoo, Entry]:
@@ -67,7 +57,7 @@ def make_plan(workspace: Workspace, name: str) -> None:
     label, (recipe, parent) = workspace.labels[name], _with_parent(workspace, name)
     source = workspace.path(label.style)
     file = local_file(source, workspace.downloads)
-    style = style_image(load_image(file), recipe.loss.style_size, label.style)
+    style = load_style(file, recipe.loss.style_size)
     manifest = read_manifest(workspace.shards(recipe.data))
     plan = Plan(
         recipe=recipe,

@@ -41,7 +41,7 @@ def evaluate(workspace: Workspace, name: str) -> None:
     from stylezoo.inference.stylizer import Stylizer
 
     reuse_freed_memory()
-    bench = Bench(workspace.shards(plan.recipe.data), workspace.plan(name) / STYLE)
+    bench = Bench.load(workspace.shards(plan.recipe.data), workspace.plan(name) / STYLE)
     metrics, out = measure(checkpoint, plan.recipe, bench), workspace.evaluation(name)
     measured = {
         "photos": len(bench.photos),
@@ -74,16 +74,14 @@ def _objection(workspace: Workspace, plan: Plan, new: Checkpoint, champion: Entr
     from stylezoo.evaluation.metrics import Bench
     from stylezoo.inference.stylizer import Stylizer
 
-    bench = Bench(workspace.shards(plan.recipe.data), workspace.plan(new.name) / STYLE)
+    bench = Bench.load(workspace.shards(plan.recipe.data), workspace.plan(new.name) / STYLE)
     objective = bench.objective(plan.recipe.loss)
     ours, theirs = (
         bench.terms(objective, bench.paint(Stylizer([each])))["total"] for each in (new, old)
     )
-    return (
-        None
-        if ours <= theirs
-        else f"it scores {ours:.3f} against {champion.ref}'s {theirs:.3f} (lower is better)"
-    )
+    if ours <= theirs:
+        return None
+    return f"it scores {ours:.3f} against {champion.ref}'s {theirs:.3f} (lower is better)"
 
 
 def publish(workspace: Workspace, name: str) -> None:

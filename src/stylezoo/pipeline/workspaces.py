@@ -9,11 +9,11 @@ from stylezoo.config.editing import editing, set_entries
 from stylezoo.config.params import read_pointer
 from stylezoo.config.workspace import PARAMS, Workspace, read_profile
 from stylezoo.config.yaml import dump_yaml, read_yaml
+from stylezoo.data.styles import load_style
 from stylezoo.errors import StylezooError
 from stylezoo.files import sha256_file, write_bytes
-from stylezoo.images.io import load_image
 from stylezoo.locations import HOME, PACKAGE, WORKSPACE_FILES
-from stylezoo.pipeline.planning import find_parent, style_image
+from stylezoo.pipeline.planning import find_parent
 
 
 def init(root: Path) -> None:
@@ -54,7 +54,7 @@ def add_model(workspace: Workspace, name: str, image: Path, settings: dict[str, 
             f"{PARAMS} has a model {name} already; edit it there, or choose another name"
         )
     if not read_pointer(image):
-        style_image(load_image(image), 32, image)
+        load_style(image, 32)
     inside = image.absolute().is_relative_to(workspace.root) and ".." not in image.parts
     # DVC would read ${...} in a path as a reference to a parameter.
     in_place = inside and "$" not in str(image)
@@ -71,8 +71,7 @@ def add_model(workspace: Workspace, name: str, image: Path, settings: dict[str, 
         settings = settings | {"parent": parent.ref, "parent_sha256": parent.sha256}
     with editing(workspace.root) as values:
         values["models"][name] = {"kind": settings["kind"], "style": style.as_posix()} | settings
-        Workspace(
-            workspace.root, read_yaml(dump_yaml(values))
-        )  # refuses a bad name before it becomes a path
+        # This refuses a bad name before it becomes a path.
+        Workspace(workspace.root, read_yaml(dump_yaml(values)))
         if not copy.exists():
             write_bytes(copy, image.read_bytes())

@@ -10,12 +10,15 @@ from filelock import FileLock, Timeout
 from torch.utils.data import DataLoader
 
 from stylezoo.config.plan import PARENT, STYLE, Plan
+from stylezoo.config.recipe import Recipe
 from stylezoo.config.workspace import Workspace
 from stylezoo.data.stream import Photos, Stream
 from stylezoo.errors import StoppedError, StylezooError
 from stylezoo.hardware import pick_dtype, reuse_freed_memory, synchronize
 from stylezoo.images.io import load_image
 from stylezoo.images.tensors import to_tensor
+from stylezoo.losses.objective import Objective
+from stylezoo.models.layers import Network
 from stylezoo.parallel import cores
 from stylezoo.progress import progress, say
 from stylezoo.training.checkpoint import load_checkpoint, save_checkpoint
@@ -103,20 +106,48 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
         ranks.leave()
 
 
+def train_in_memory(
+    recipe: Recipe,
+    style: torch.Tensor,
+    photos: Photos,
+    parent: bytes | None = None,
+    objective: Objective | None = None,
+) -> Network:
+    """The steps that `train` takes, with no ranks, record or checkpoint: for experiments."""
+    reuse_freed_memory()
+    network, dtype = new_network(recipe, style, parent), pick_dtype(style.device, recipe.precision)
+    stream = _stream(photos, recipe, network)
+    objective = objective or new_objective(recipe, style, stream, dtype)
+    trainer = Trainer(network, objective, recipe, stream, dtype)
+    with progress("training", recipe.steps) as report:
+        for index, batch in enumerate(batches(stream, range(recipe.steps), style.device)):
+            trainer.step(index, *batch)
+            report(index + 1)
+    synchronize(style.device)
+    return network.eval()
+
+
+def _stream(
+    photos: Photos, recipe: Recipe, network: Network, rank: int = 0, ranks: int = 1
+) -> Stream:
+    return Stream(
+        photos,
+        batch=recipe.batch,
+        crop=recipe.crop,
+        seed=recipe.seed,
+        noisy=network.uses_noise,
+        rank=rank,
+        ranks=ranks,
+    )
+
+
 def _set_up(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> tuple[Trainer, Stream]:
     recipe, folder = plan.recipe, workspace.plan(name)
     dtype = pick_dtype(ranks.device, recipe.precision)
     style = to_tensor(load_image(folder / STYLE)).to(ranks.device)
     network = new_network(recipe, style, (folder / PARENT).read_bytes() if recipe.parent else None)
-    stream = Stream(
-        Photos(workspace.shards(recipe.data), "train"),
-        batch=recipe.batch,
-        crop=recipe.crop,
-        seed=recipe.seed,
-        noisy=network.uses_noise,
-        rank=ranks.index,
-        ranks=ranks.count,
-    )
+    photos = Photos(workspace.shards(recipe.data), "train")
+    stream = _stream(photos, recipe, network, ranks.index, ranks.count)
     objective = new_objective(recipe, style, stream, dtype)
     sum_over_ranks = ranks.sum if ranks.count > 1 else None
     return Trainer(network, objective, recipe, stream, dtype, sum_over_ranks), stream

@@ -62,6 +62,7 @@ class Zoo:
     def config(self, entry: Entry) -> dict[str, Any]:
         config: dict[str, Any] = json.loads(self.read(entry, CONFIG))
         check_format(config, entry.ref)
+        config["recipe"]["loss"].setdefault("palette", 0.0)  # an entry may lack a term of weight 0
         return config
 
     def checkpoints(self, style: str) -> list[Checkpoint]:

@@ -102,9 +102,8 @@ def _hand_over_shards(
 ) -> None:
     """Give DVC the shards that the first job made, where it would make the same ones again."""
     stale = dvc.stale_stages(workspace)
-    code = ("data/sharding.py", "data/sources.py", "images/io.py")
-    ours, theirs = (each.root / "src" / "stylezoo" for each in (snapshot, workspace))
-    if not all(filecmp.cmp(ours / file, theirs / file, shallow=False) for file in code):
+    code = dvc.code_deps(workspace, "prepare")
+    if filecmp.cmpfiles(snapshot.root, workspace.root, code, shallow=False)[0] != code:
         return
     for data in {workspace.recipes[name].data for name in unedited}:
         dataset = workspace.params.data[data]
