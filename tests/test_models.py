@@ -75,4 +75,6 @@ def test_the_notch_passes_its_true_gradient_at_the_border():
     """Any other lets a network learn a grid that shows only there, as a dotted frame."""
     x, step, weights = torch.randn(3, 1, 2, 24, 24)
     (grad,) = torch.autograd.grad(Notch()(x.requires_grad_()), x, weights)
-    assert (grad * step).sum().item() == pytest.approx((Notch()(step) * weights).sum().item(), abs=1e-3)
+    assert (grad * step).sum().item() == pytest.approx(
+        (Notch()(step) * weights).sum().item(), abs=1e-3
+    )

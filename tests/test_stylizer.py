@@ -5,6 +5,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+import torch.nn.functional as F
 from helpers import ROOT, gap, photo
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from PIL import Image
 
 import stylezoo
 from stylezoo import StylezooError
+from stylezoo.evaluation.previews import starter_photo
 from stylezoo.images.color import grain
 from stylezoo.images.io import color_statistics
 from stylezoo.images.tensors import to_tensor
@@ -66,7 +68,9 @@ def test_fast_paths_agree_with_the_plain_networks(zoo, style):
     expected = image = to_tensor(photo(101, 75))
     for each in Zoo(zoo).checkpoints(style):
         network = load_network(each.config["architecture"], each.weights)
-        expected = network.paint(expected, Noise(0, image.device)(0, 0, 75, 101)).clamp(0, 1)
+        padded = F.pad(expected, (network.margin,) * 4, "replicate")
+        painted = network.paint(padded, Noise(0, image.device)(0, 0, 75, 101))
+        expected = F.pad(painted, (-network.margin,) * 4).clamp(0, 1)
     torch.testing.assert_close(exact(style, zoo)(image), expected, atol=1e-4, rtol=0)
 
 
@@ -74,6 +78,18 @@ def test_fast_paths_agree_with_the_plain_networks(zoo, style):
 def test_bfloat16_agrees_with_float32_on_trained_models(style):
     fast = stylezoo.load(style, ROOT / "zoo", precision="bfloat16")
     assert gap(fast(photo(301, 255)), exact(style, ROOT / "zoo")(photo(301, 255))).mean() < 2
+
+
+def test_a_trained_generator_paints_no_frame_around_a_sky():
+    painted = stylezoo.load("great-wave@v2", ROOT / "zoo")(starter_photo("eiffel-tower", 512))
+    roughness = np.abs(np.diff(np.asarray(painted, float)[:200], axis=1)).mean((0, 2))
+    assert max(roughness[:8].max(), roughness[-8:].max()) < 1.5 * roughness[8:200].mean()
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_half_precision_tensor_comes_back_as_one(zoo, dtype):
+    paint, image = exact("fire", zoo), to_tensor(photo()).to(dtype)
+    torch.testing.assert_close(paint(image), paint(image.float()).to(dtype))
 
 
 @pytest.mark.parametrize("style", ["fire", "coarse+fine"])

@@ -7,17 +7,17 @@ data:
 models:
   starry-night: {kind: generator, style: pipelines/downloads/starry-night.yaml, title: The Starry Night, loss: {style_size: 512, tv: 8}}
   udnie: {kind: generator, style: pipelines/downloads/udnie.yaml, title: Udnie}
-  composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII}
-  great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave, loss: {style_size: 512}}
-  the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream}
-  woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat}
+  composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII, loss: {style: 22, palette: 3}}
+  great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave, loss: {style_size: 512, style: 28, palette: 4}}
+  the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream, loss: {style: 28, palette: 3}}
+  woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat, loss: {style: 24, palette: 3}}
 
   udnie-coarse: {kind: coarse, style: pipelines/downloads/udnie.yaml, title: "Udnie's shapes"}
   composition-coarse: {kind: coarse, style: pipelines/downloads/composition-vii.yaml, title: "Composition VII's shapes"}
-  wave-coarse: {kind: coarse, style: pipelines/downloads/great-wave.yaml, title: "The Great Wave's shapes"}
+  wave-coarse: {kind: coarse, style: pipelines/downloads/great-wave.yaml, title: "The Great Wave's shapes", loss: {style_size: 512, style: 6}}
   gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg, title: Gravel}
   grass-fine: {kind: fine, style: src/stylezoo/starter/styles/grass.jpg, title: Grass}
-  starry-fine: {kind: fine, style: pipelines/downloads/starry-night.yaml, title: "The Starry Night's strokes"}
+  starry-fine: {kind: fine, style: pipelines/downloads/starry-night.yaml, title: "The Starry Night's strokes", loss: {style_size: 768, style: 12}}
 
   brick-texture-coarse: {kind: coarse, texture: true, style: src/stylezoo/starter/styles/brick.jpg, title: Bricks from noise}
   grass-texture-fine: {kind: fine, texture: true, style: src/stylezoo/starter/styles/grass.jpg, title: Grass from noise}

@@ -1,6 +1,10 @@
 """One network, or a coarse and a fine one, made ready for inference."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
@@ -25,6 +29,14 @@ def _tuned(network: Network, device: torch.device, dtype: torch.dtype) -> Networ
     return network
 
 
+def with_margin(paint: Callable[[Tensor], Tensor], images: Tensor, margin: int) -> Tensor:
+    """`paint` on the images with their border repeated outwards, cut back to their size."""
+    if not margin:
+        return paint(images)
+    painted = paint(F.pad(images, (margin,) * 4, "replicate"))
+    return painted.narrow(2, margin, images.shape[2]).narrow(3, margin, images.shape[3])
+
+
 class Painter(nn.Module):
     """fine(coarse(photo)), or either alone, on images of any size."""
 
@@ -45,6 +57,7 @@ class Painter(nn.Module):
         return images + grain(painted) if index and self.textures[index] else painted
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        for index in range(len(self.stages)):
-            images = self.stage(index, images, noise).clamp(0, 1)
+        for index, network in enumerate(self.stages):
+            paint = partial(self.stage, index, noise=noise)
+            images = with_margin(paint, images, network.margin).clamp(0, 1)
         return images

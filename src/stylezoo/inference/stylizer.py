@@ -1,6 +1,6 @@
 """What `stylezoo.load` returns."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import overload
 
 import torch
@@ -14,7 +14,7 @@ from stylezoo.images.color import GUIDED_RADIUS, keep_colors, match_colors
 from stylezoo.images.io import check_size, opaque, with_alpha_of
 from stylezoo.images.tensors import to_dtype, to_float, to_image, to_pixels
 from stylezoo.inference.options import Options, Picture, open_picture
-from stylezoo.inference.painter import Painter
+from stylezoo.inference.painter import Painter, with_margin
 from stylezoo.inference.tiling import Tile, Tiling
 from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Checkpoint
@@ -170,14 +170,16 @@ class Stylizer:
         return window.contiguous(memory_format=torch.channels_last)
 
     def _run_stage(self, index: int, photos: Tensor, seed: int) -> Tensor:
+        network = self.painter.stages[index]
+
         def work(some: Tensor, tile: Tile) -> Tensor:
             noise = window = self._window(some, tile)
-            if self.painter.stages[index].uses_noise:
+            if network.uses_noise:
                 top, left = (span.start for span in tile.window)
                 noise = _noise(seed, self.device)(top, left, *window.shape[2:])
             return self.painter.stage(index, window, noise.expand(len(window), -1, -1, -1))
 
-        return self.tilings[index].map(work, photos)
+        return with_margin(partial(self.tilings[index].map, work), photos, network.margin)
 
     def _finish(self, pictures: Tensor, photos: Tensor, options: Options) -> Tensor:
         """Set the colours, then blend with the photo."""

@@ -104,6 +104,7 @@ class FireGenerator(Network):
 
     multiple = 4
     reach = 76
+    margin = 8  # training teaches it a dotted frame, about this wide
     largest_untiled = 13_000_000  # a phone's photo; tiles would take 2.5 times as long
 
     def __init__(self, width: int = 128, squeeze: int = 64) -> None:

@@ -12,6 +12,7 @@ class Network(nn.Module):
 
     multiple: int  # both sides must be multiples of this
     reach: int  # no output pixel depends on input farther away, whole-image averages apart
+    margin = 0  # painted around a picture at inference, and cut off again
     tile = 1024  # the side of a large picture's tiles
     largest_untiled = 0  # pixels at 16 bits, if more than a tile's window is worth the memory
     uses_noise = False
