@@ -15,9 +15,9 @@ models:
   udnie-coarse: {kind: coarse, style: pipelines/downloads/udnie.yaml, title: "Udnie's shapes"}
   composition-coarse: {kind: coarse, style: pipelines/downloads/composition-vii.yaml, title: "Composition VII's shapes"}
   wave-coarse: {kind: coarse, style: pipelines/downloads/great-wave.yaml, title: "The Great Wave's shapes", loss: {style_size: 512, style: 6}}
-  gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg, title: Gravel}
-  grass-fine: {kind: fine, style: src/stylezoo/starter/styles/grass.jpg, title: Grass}
-  starry-fine: {kind: fine, style: pipelines/downloads/starry-night.yaml, title: "The Starry Night's strokes", loss: {style_size: 768, style: 12}}
+  gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg, title: Gravel, loss: {style_size: 512, style_layers: [relu1_1, relu2_1, relu3_1]}}
+  grass-fine: {kind: fine, style: src/stylezoo/starter/styles/grass.jpg, title: Grass, loss: {style_size: 640, style_layers: [relu1_1, relu2_1, relu3_1]}}
+  starry-fine: {kind: fine, style: pipelines/downloads/starry-night.yaml, title: "The Starry Night's strokes", loss: {style_size: 768, style: 12, style_layers: [relu1_1, relu2_1, relu3_1]}}
 
   brick-texture-coarse: {kind: coarse, texture: true, style: src/stylezoo/starter/styles/brick.jpg, title: Bricks from noise}
-  grass-texture-fine: {kind: fine, texture: true, style: src/stylezoo/starter/styles/grass.jpg, title: Grass from noise}
+  grass-texture-fine: {kind: fine, texture: true, style: src/stylezoo/starter/styles/grass.jpg, title: Grass from noise, loss: {style_size: 640, style_layers: [relu1_1, relu2_1, relu3_1]}}
