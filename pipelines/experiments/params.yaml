@@ -11,8 +11,8 @@ recipe: {steps: 300, batch: 3, crop: 144, preset: abstract, loss: {style: 12, tv
 # Each arm's changes to that loss. Those without a structure term form the control's curve.
 arms:
   none: {content: 1}
-  content-1_5: {content: 1.5}
-  content-3: {content: 3}
+  content-2: {content: 2}
+  content-4: {content: 4}
   edge: {edge: 0.5}
   depth: {depth: 0.6}
   balanced: {edge: 0.5, depth: 0.6}
