@@ -20,4 +20,4 @@ arms:
   landscape: {edge: 0.25, depth: 1.0}
 
 # The modules in Durand's Figs. 2 and 5, and the steps of each of `optimize`'s descents.
-durand: {coarse: composition-coarse, fine: gravel-fine, steps: 150}
+durand: {coarse: composition-coarse, fine: starry-fine, steps: 150}

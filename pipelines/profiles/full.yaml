@@ -5,19 +5,19 @@ data:
   div2k: {train: pipelines/downloads/div2k-train.yaml, held_out: pipelines/downloads/div2k-valid.yaml, size: 712}
 
 models:
-  starry-night: {kind: generator, style: pipelines/downloads/starry-night.yaml, title: The Starry Night, loss: {style_size: 512, tv: 8}}
+  starry-night: {kind: generator, style: pipelines/downloads/starry-night.yaml, title: The Starry Night, loss: {style_size: 704, style: 24, palette: 3, tv: 16, style_layers: [relu2_2, relu3_3, relu4_3, relu5_1]}}
   udnie: {kind: generator, style: pipelines/downloads/udnie.yaml, title: Udnie}
-  composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII, loss: {style: 22, palette: 3}}
+  composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII, preset: portrait, loss: {tv: 10}}
   great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave, loss: {style_size: 512, style: 28, palette: 4}}
   the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream, loss: {style: 28, palette: 3}}
-  woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat, loss: {style: 24, palette: 3}}
+  woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat, loss: {style: 24, palette: 3, tv: 30, style_layers: [relu2_2, relu3_3, relu4_3, relu5_1]}}
 
   udnie-coarse: {kind: coarse, style: pipelines/downloads/udnie.yaml, title: "Udnie's shapes"}
   composition-coarse: {kind: coarse, style: pipelines/downloads/composition-vii.yaml, title: "Composition VII's shapes"}
-  wave-coarse: {kind: coarse, style: pipelines/downloads/great-wave.yaml, title: "The Great Wave's shapes", loss: {style_size: 512, style: 6}}
-  gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg, title: Gravel, loss: {style_size: 512, style_layers: [relu1_1, relu2_1, relu3_1]}}
-  grass-fine: {kind: fine, style: src/stylezoo/starter/styles/grass.jpg, title: Grass, loss: {style_size: 640, style_layers: [relu1_1, relu2_1, relu3_1]}}
+  wave-coarse: {kind: coarse, style: pipelines/downloads/great-wave.yaml, title: "The Great Wave's shapes", loss: {style_size: 512, style: 3}}
+  gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg, title: Gravel}
+  grass-fine: {kind: fine, style: src/stylezoo/starter/styles/grass.jpg, title: Grass}
   starry-fine: {kind: fine, style: pipelines/downloads/starry-night.yaml, title: "The Starry Night's strokes", loss: {style_size: 768, style: 12, style_layers: [relu1_1, relu2_1, relu3_1]}}
 
   brick-texture-coarse: {kind: coarse, texture: true, style: src/stylezoo/starter/styles/brick.jpg, title: Bricks from noise}
-  grass-texture-fine: {kind: fine, texture: true, style: src/stylezoo/starter/styles/grass.jpg, title: Grass from noise, loss: {style_size: 640, style_layers: [relu1_1, relu2_1, relu3_1]}}
+  grass-texture-fine: {kind: fine, texture: true, style: src/stylezoo/starter/styles/grass.jpg, title: Grass from noise}
