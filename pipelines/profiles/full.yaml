@@ -5,7 +5,7 @@ data:
   div2k: {train: pipelines/downloads/div2k-train.yaml, held_out: pipelines/downloads/div2k-valid.yaml, size: 712}
 
 models:
-  starry-night: {kind: generator, style: pipelines/downloads/starry-night.yaml, title: The Starry Night, loss: {style_size: 704, style: 24, palette: 3, tv: 16, style_layers: [relu2_2, relu3_3, relu4_3, relu5_1]}}
+  starry-night: {kind: generator, style: pipelines/downloads/starry-night.yaml, title: The Starry Night, loss: {style_size: 512, tv: 8}}
   udnie: {kind: generator, style: pipelines/downloads/udnie.yaml, title: Udnie}
   composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII, preset: portrait, loss: {tv: 10}}
   great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave, loss: {style_size: 512, style: 28, palette: 4}}
