@@ -10,7 +10,7 @@ models:
   composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII, preset: portrait, loss: {tv: 10}}
   great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave, loss: {style_size: 512, style: 28, palette: 4}}
   the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream, loss: {style: 28, palette: 3}}
-  woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat, loss: {style: 24, palette: 3, tv: 30, style_layers: [relu2_2, relu3_3, relu4_3, relu5_1]}}
+  woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat, loss: {style: 24, palette: 3}}
 
   udnie-coarse: {kind: coarse, style: pipelines/downloads/udnie.yaml, title: "Udnie's shapes"}
   composition-coarse: {kind: coarse, style: pipelines/downloads/composition-vii.yaml, title: "Composition VII's shapes"}
