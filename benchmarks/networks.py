@@ -90,7 +90,7 @@ def training(inputs: Inputs) -> None:
     torch.backends.cudnn.benchmark = True
     for title, recipe in {
         "Johnson, tuned": recipe_of(preset="abstract", architecture="johnson"),
-        "stylezoo, content and style": recipe_of(preset="abstract"),
+        "stylezoo, content, style and palette": recipe_of(preset="abstract"),
         "stylezoo, with depth and edges": recipe_of(),
     }.items():
         stream = inputs.stream(recipe)
