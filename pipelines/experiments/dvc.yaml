@@ -6,7 +6,7 @@ vars:
 stages:
   shards:
     cmd: python common.py
-    deps: ["${data.train}", "${data.held_out}", "${src}/data/sharding.py"]
+    deps: [common.py, "${data.train}", "${data.held_out}", "${src}/data/sharding.py"]
     params: [data]
     outs:
       - ${out}/shards: {cache: false}
@@ -16,7 +16,17 @@ stages:
     do:
       desc: Train and score one arm of Cheng's ablation, on every style.
       cmd: python arm.py '${key}'
-      deps: [arm.py, "${out}/shards", "${src}/losses", "${src}/models", "${src}/training/step.py"]
+      deps:
+        - arm.py
+        - common.py
+        - ${out}/shards
+        - ${src}/config/recipe.py
+        - ${src}/data
+        - ${src}/evaluation
+        - ${src}/inference
+        - ${src}/losses
+        - ${src}/models
+        - ${src}/training
       params: [styles, recipe, "arms.${key}"]
       outs:
         - ${out}/arms/${key}: {cache: false}
@@ -44,7 +54,11 @@ stages:
       - common.py
       - ${out}/shards
       - ../../zoo/index.json
+      - ${src}/evaluation
+      - ${src}/images
+      - ${src}/inference
       - ${src}/losses
+      - ${src}/models
       - ${src}/training/optimize.py
     params: [durand]
     outs:
