@@ -25,7 +25,8 @@ from helpers import (
 import stylezoo
 from stylezoo.config.editing import editing
 from stylezoo.images.io import load_image
-from stylezoo.pipeline.publish import evaluate, publish
+from stylezoo.pipeline.evaluate import evaluate
+from stylezoo.pipeline.publish import publish
 from stylezoo.training.tracking import Store
 from stylezoo.zoo.store import Zoo
 

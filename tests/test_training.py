@@ -18,7 +18,7 @@ from stylezoo.config.workspace import Workspace
 from stylezoo.data.stream import Photos, Stream
 from stylezoo.evaluation.metrics import refuse_degenerate
 from stylezoo.models import dump_network
-from stylezoo.pipeline.publish import evaluate
+from stylezoo.pipeline.evaluate import evaluate
 from stylezoo.pipeline.sweep import slots
 from stylezoo.pipeline.workspaces import add_model
 from stylezoo.training.loop import batches

@@ -66,7 +66,7 @@ def train(
 @commands.command()
 def evaluate(name: str) -> None:
     """Score a trained model on held-out photos."""
-    from stylezoo.pipeline.publish import evaluate
+    from stylezoo.pipeline.evaluate import evaluate
 
     evaluate(_workspace(name), name)
 

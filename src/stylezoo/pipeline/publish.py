@@ -1,91 +1,22 @@
-"""The stages `evaluate@<model>` and `publish@<model>`."""
+"""The stage `publish@<model>`."""
 
 import hashlib
-from typing import Any
 
-from stylezoo.config.plan import LABEL, STYLE, Plan, read_plan
 from stylezoo.config.workspace import Workspace
 from stylezoo.errors import StylezooError
-from stylezoo.files import read_json, write_bytes, write_json
+from stylezoo.files import read_json, write_json
+from stylezoo.pipeline.evaluate import MEASURED, METRICS, objection, trained
 from stylezoo.pipeline.sync import refresh_gallery, sync
 from stylezoo.progress import say
-from stylezoo.training.run import TRAINING, Run
+from stylezoo.training.run import Run
 from stylezoo.training.tracking import in_background
 from stylezoo.zoo import writing
-from stylezoo.zoo.index import PREVIEW, WEIGHTS, Entry
-from stylezoo.zoo.store import Checkpoint, Zoo
-
-METRICS, MEASURED = "metrics.json", "measured.json"
-
-
-def _trained(workspace: Workspace, name: str) -> tuple[Plan, Checkpoint]:
-    """The model as it will be published, provided that it was trained on the current plan."""
-    plan, folder = read_plan(workspace.plan(name)), workspace.model(name)
-    if not folder.is_dir() or (training := read_json(folder / TRAINING))["plan_sha256"] != plan.key:
-        raise StylezooError(
-            f"{name} has not been trained on its current plan; run `dvc repro train@{name}`"
-        )
-    config = read_json(workspace.plan(name) / LABEL) | {
-        "architecture": plan.recipe.architecture,
-        "recipe": plan.recipe.model_dump(),
-        "training": training | {"code_sha256": plan.code_sha256},
-    }
-    return plan, Checkpoint(name, config, writing.halved((folder / WEIGHTS).read_bytes()))
-
-
-def evaluate(workspace: Workspace, name: str) -> None:
-    plan, checkpoint = _trained(workspace, name)
-    from stylezoo.evaluation.metrics import SIZE, Bench, measure
-    from stylezoo.evaluation.previews import preview_jpeg
-    from stylezoo.hardware import describe, reuse_freed_memory
-    from stylezoo.inference.stylizer import Stylizer
-
-    reuse_freed_memory()
-    bench = Bench.load(workspace.shards(plan.recipe.data), workspace.plan(name) / STYLE)
-    metrics, out = measure(checkpoint, plan.recipe, bench), workspace.evaluation(name)
-    measured = {
-        "photos": len(bench.photos),
-        "size": SIZE,
-        "data_sha256": plan.data_sha256,
-        "hardware": describe(bench.device),
-        "weights_sha256": hashlib.sha256(checkpoint.weights).hexdigest(),
-    }
-    write_bytes(out / PREVIEW, preview_jpeg(Stylizer([checkpoint])))
-    write_json(out / METRICS, metrics)
-    write_json(out / MEASURED, measured)
-    run = Run.of(workspace.runs, name, plan)
-    if run.finished and all(event["type"] != "evaluation" for event in run.events()):
-        run.tidy()
-        run.log("evaluation", step=plan.recipe.steps, metrics=metrics)
-    say(f"{name}: objective {metrics['objective']:.3f}, style left {metrics['style_left']:.3f}")
-
-
-def _objection(workspace: Workspace, plan: Plan, new: Checkpoint, champion: Entry) -> str | None:
-    """Why `new` should not replace the champion. Both are scored now, on the same photos."""
-    (old,) = Zoo(workspace.zoo).checkpoints(champion.ref)
-
-    def aim(config: dict[str, Any]) -> list[Any]:
-        return [config["recipe"][key] for key in ("kind", "texture", "loss")]
-
-    if old.config["style"]["pixels_sha256"] != plan.style_sha256:
-        return f"its style image differs from {champion.ref}'s"
-    if aim(old.config) != aim(new.config):
-        return f"its objective differs from {champion.ref}'s"
-    from stylezoo.evaluation.metrics import Bench
-    from stylezoo.inference.stylizer import Stylizer
-
-    bench = Bench.load(workspace.shards(plan.recipe.data), workspace.plan(new.name) / STYLE)
-    objective = bench.objective(plan.recipe.loss)
-    ours, theirs = (
-        bench.terms(objective, bench.paint(Stylizer([each])))["total"] for each in (new, old)
-    )
-    if ours <= theirs:
-        return None
-    return f"it scores {ours:.3f} against {champion.ref}'s {theirs:.3f} (lower is better)"
+from stylezoo.zoo.index import PREVIEW
+from stylezoo.zoo.store import Zoo
 
 
 def publish(workspace: Workspace, name: str) -> None:
-    (plan, checkpoint), folder = _trained(workspace, name), workspace.evaluation(name)
+    (plan, checkpoint), folder = trained(workspace, name), workspace.evaluation(name)
     measured = read_json(folder / MEASURED)
     if measured.pop("weights_sha256") != hashlib.sha256(checkpoint.weights).hexdigest():
         raise StylezooError(
@@ -97,7 +28,9 @@ def publish(workspace: Workspace, name: str) -> None:
         checkpoint.config | {"metrics": read_json(folder / METRICS), "measured_on": measured},
         checkpoint.weights,
         (folder / PREVIEW).read_bytes(),
-        lambda champion: _objection(workspace, plan, checkpoint, champion),
+        lambda champion: objection(
+            workspace, plan, checkpoint, Zoo(workspace.zoo).checkpoints(champion.ref)[0]
+        ),
     )
     say(outcome)
     runs = [Run.of(workspace.runs, name, plan)]

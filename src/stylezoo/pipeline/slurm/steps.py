@@ -14,9 +14,10 @@ from stylezoo.config.plan import read_plan
 from stylezoo.config.workspace import Workspace
 from stylezoo.errors import StylezooError, reason
 from stylezoo.pipeline import dvc
+from stylezoo.pipeline.evaluate import evaluate
 from stylezoo.pipeline.planning import make_plan
 from stylezoo.pipeline.prepare import prepare
-from stylezoo.pipeline.publish import evaluate, publish
+from stylezoo.pipeline.publish import publish
 from stylezoo.pipeline.slurm.snapshot import (
     Submission,
     fingerprint,
