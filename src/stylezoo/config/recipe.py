@@ -4,14 +4,29 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from stylezoo.config.architectures import Kind, architectures_of
 from stylezoo.config.schema import Strict, merged
 
-Kind = Literal["generator", "coarse", "fine"]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Layer = Annotated[str, Field(pattern=r"^relu([12]_[12]|[345]_[1-4])$")]
 
 
-class Loss(Strict):
+class Weights(Strict):
+    """Each names a module in losses/terms. A default is what a recipe without that key meant."""
+
+    content: Weight = 1
+    style: Weight = Field(default=12, gt=0)
+    critic: Weight = 0
+    edge: Weight = 0
+    depth: Weight = 0
+    palette: Weight = 0
+    steady: Weight = 0
+    tv: Weight = 2
+    range: Weight = 10
+
+
+class Loss(Weights):
     """The objective. Its terms are normalised, so the same weights serve any style."""
 
     network: Literal["vgg16", "vgg19"] = "vgg16"
@@ -20,18 +35,18 @@ class Loss(Strict):
     style_layers: list[Layer] = Field(
         default=["relu1_2", "relu2_2", "relu3_3", "relu4_3"], min_length=1
     )
+    critic_layers: list[Layer] = Field(default=["relu2_2", "relu3_3", "relu4_3"], min_length=1)
     grain_only: bool = False
-    content: Weight = 1
-    style: Weight = Field(default=12, gt=0)
-    edge: Weight = 0
-    depth: Weight = 0
-    palette: Weight = 0
-    tv: Weight = 2
-    range: Weight = 10
+    whiten: Share = 0
+    pool: Share = 0
+
+    def weights(self) -> dict[str, float]:
+        """The terms that count."""
+        return {name: getattr(self, name) for name in Weights.model_fields if getattr(self, name)}
 
     @model_validator(mode="after")
     def _layers_exist(self) -> Self:
-        layers = [self.content_layer, *self.style_layers]
+        layers = [self.content_layer, *self.style_layers, *self.critic_layers]
         if self.network == "vgg16" and any(layer.endswith("_4") for layer in layers):
             raise ValueError("vgg16 has no layer relu*_4; set network to vgg19")
         if self.edge and self.network != "vgg16":
@@ -43,14 +58,18 @@ class Recipe(Strict):
     kind: Kind = "generator"
     texture: bool = False
     architecture: str
-    preset: Literal["balanced", "portrait", "landscape", "abstract"]
+    preset: str
     data: str
     steps: int = Field(ge=1)
     batch: int = Field(ge=1)
     crop: int = Field(ge=64, le=2048)
+    jitter: int = Field(default=0, ge=0, le=64)
+    zoom: float = Field(default=1, ge=1, le=8)
+    flat: Share = 0
     seed: int = Field(default=0, ge=0, lt=2**32)
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: float = Field(default=5e-3, gt=0, allow_inf_nan=False)
+    weight_decay: Share = 0
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     parent: str | None = Field(default=None, pattern=r"^[a-z][a-z0-9_-]*@v[1-9][0-9]*$")
     parent_sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
@@ -60,18 +79,26 @@ class Recipe(Strict):
     def _consistent(self) -> Self:
         if self.texture and self.kind not in ("coarse", "fine"):
             raise ValueError("texture needs kind coarse or fine")
-        own = KINDS[variant(self.kind, self.texture)]["architecture"]
-        allowed = ("fire", "johnson") if self.kind == "generator" else (own,)
+        if self.loss.steady and self.kind != "generator":
+            raise ValueError("loss.steady needs kind generator")
+        if self.preset not in PRESETS:
+            raise ValueError(f"preset must be one of {', '.join(PRESETS)}, not {self.preset!r}")
+        allowed = architectures_of(self.kind, self.texture)
         if self.architecture not in allowed:
             raise ValueError(f"architecture must be {' or '.join(allowed)}")
         return self
 
 
-PRESETS = {
-    "balanced": {"edge": 0.5, "depth": 0.6},
+_PLAIN = {"critic": 0.0, "palette": 0.0, "steady": 0.0, "whiten": 0.0, "pool": 0.0}
+PRESETS: dict[str, dict[str, float]] = {
+    "abstract": {"edge": 0.0, "depth": 0.0},
+    "bold": {"edge": 0.2, "depth": 0.2},
+    "balanced": {"edge": 0.5, "depth": 0.5},
+    "faithful": {"edge": 1.0, "depth": 1.0},
     "portrait": {"edge": 1.0, "depth": 0.5},
     "landscape": {"edge": 0.25, "depth": 1.0},
-    "abstract": {"edge": 0.0, "depth": 0.0},
+    "cheng": _PLAIN | {"edge": 0.5, "depth": 0.6},
+    "durand": _PLAIN | {"edge": 0.0, "depth": 0.0},
 }
 
 # Durand et al., section 2.1: L_C, L_F and L_A.
@@ -88,17 +115,35 @@ ALL_SCALES_LOSS = {
     "style_layers": ["relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1"],
 }
 
+_GENERATOR = {
+    "preset": "balanced",
+    "data": "coco",
+    "steps": 8000,
+    "batch": 8,
+    "crop": 256,
+    "jitter": 16,
+    "zoom": 1.6,
+    "flat": 0.08,
+    "weight_decay": 0.08,
+    "loss": {
+        "style_size": 448,
+        "content_layer": "relu3_3",
+        "style": 10.0,
+        "whiten": 0.5,
+        "pool": 0.4,
+        "critic": 0.3,
+        "palette": 1.0,
+        "steady": 0.03,
+        "tv": 4.0,
+    },
+}
 _MODULE = {"preset": "abstract", "data": "div2k", "steps": 4000, "batch": 6, "crop": 356}
 KINDS: dict[str, dict[str, Any]] = {
-    "generator": {"architecture": "fire", "preset": "balanced", "data": "coco"}
-    | {"steps": 20000, "batch": 8, "crop": 256, "loss": {"style": 16.0, "palette": 2.5, "tv": 4.0}},
-    "coarse": _MODULE
-    | {"architecture": "coarse", "loss": COARSE_LOSS | {"style": 4.0, "palette": 3.0, "tv": 15.0}},
-    "fine": _MODULE | {"architecture": "fine", "loss": FINE_LOSS},
-    "coarse-texture": _MODULE
-    | {"architecture": "coarse-texture", "loss": COARSE_LOSS | {"content": 0.0, "style": 8.0}},
-    "fine-texture": _MODULE
-    | {"architecture": "fine-texture", "loss": FINE_LOSS | {"content": 0.0, "grain_only": False}},
+    "generator": _GENERATOR,
+    "coarse": _MODULE | {"loss": COARSE_LOSS | {"style": 4.0, "palette": 3.0, "tv": 15.0}},
+    "fine": _MODULE | {"loss": FINE_LOSS},
+    "coarse-texture": _MODULE | {"loss": COARSE_LOSS | {"content": 0.0, "style": 8.0}},
+    "fine-texture": _MODULE | {"loss": FINE_LOSS | {"content": 0.0, "grain_only": False}},
 }
 
 
@@ -108,7 +153,8 @@ def variant(kind: object, texture: object) -> str:
 
 def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     """Fill in what `settings` leaves open: first from its preset, then from its kind."""
-    own = variant(settings.get("kind", "generator"), settings.get("texture"))
-    defaults = KINDS.get(own, KINDS["generator"])  # validation names a wrong kind or preset
+    kind, texture = settings.get("kind", "generator"), settings.get("texture") is True
+    defaults = KINDS.get(variant(kind, texture), _GENERATOR)  # validation names a wrong kind
     preset = PRESETS.get(str(settings.get("preset", defaults["preset"])), {})
-    return merged(defaults, {"loss": preset}, settings)
+    architecture = next(iter(architectures_of(kind, texture)), "")
+    return merged(defaults, {"architecture": architecture, "loss": preset}, settings)

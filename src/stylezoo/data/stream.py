@@ -62,10 +62,13 @@ class Stream(Dataset[tuple[Tensor, Tensor]]):
         crop: int,
         seed: int,
         noisy: bool,
+        zoom: float = 1,
+        flat: float = 0,
         rank: int = 0,
         ranks: int = 1,
     ) -> None:
         self.photos, self.batch, self.crop, self.seed, self.noisy = photos, batch, crop, seed, noisy
+        self.zoom, self.flat = zoom, flat
         own = range(rank, batch, ranks)
         self.share = len(own) / batch
         self.slots = own or range(1)  # a spare rank keeps step with the others, at a share of 0
@@ -77,10 +80,19 @@ class Stream(Dataset[tuple[Tensor, Tensor]]):
             photo = resize_short_side(photo, self.crop)
         rng = np.random.default_rng([self.seed, 1, position])
         left, top = (int(rng.integers(side - self.crop + 1)) for side in photo.size)
-        photo = photo.crop((left, top, left + self.crop, top + self.crop))
+        photo = self._varied(photo.crop((left, top, left + self.crop, top + self.crop)), position)
         pixels = to_pixels(ImageOps.mirror(photo) if rng.random() < 0.5 else photo)
         side = self.crop if self.noisy else 1
         return pixels, torch.from_numpy(rng.standard_normal((1, 1, side, side), np.float32))
+
+    def _varied(self, crop: Image.Image, position: int) -> Image.Image:
+        """Small photos lack what large ones are full of: big shapes, and clear skies."""
+        flat, zoom, x, y = np.random.default_rng([self.seed, 2, position]).random(4)
+        if flat < self.flat:
+            return crop.resize((1 + int(2 * x), 2)).resize(crop.size)
+        side = self.crop / self.zoom**zoom
+        left, top = x * (self.crop - side), y * (self.crop - side)
+        return crop.resize(crop.size, box=(left, top, left + side, top + side))
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         samples = [self.sample(step * self.batch + slot) for slot in self.slots]

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Self
 
 import torch
+from PIL import Image
 from torch import Tensor
 
 from stylezoo.config.recipe import COARSE_LOSS, FINE_LOSS, Loss, Recipe
 from stylezoo.data.stream import Photos
 from stylezoo.errors import StylezooError
 from stylezoo.evaluation.judges import Judges
+from stylezoo.evaluation.likeness import Likeness
 from stylezoo.hardware import pick_device, pick_dtype, synchronize
 from stylezoo.images.io import load_image
 from stylezoo.images.tensors import to_tensor
@@ -60,7 +62,7 @@ class Bench:
 
     def style_left(self, loss: Loss, pictures: Tensor) -> float:
         """The style term, without the cost of the others."""
-        only_style = loss.model_copy(update={"content": 0, "edge": 0, "depth": 0, "palette": 0})
+        only_style = loss.model_copy(update=dict.fromkeys(loss.weights().keys() - {"style"}, 0))
         return self.terms(self.objective(only_style), pictures)["style"]
 
 
@@ -82,7 +84,9 @@ def latency_ms(stylizer: Stylizer) -> float:
     return 1000 * statistics.median(times[2:])
 
 
-def measure(checkpoint: Checkpoint, recipe: Recipe, bench: Bench) -> dict[str, float]:
+def measure(
+    checkpoint: Checkpoint, recipe: Recipe, bench: Bench, painting: Image.Image
+) -> dict[str, float]:
     """Every metric of a zoo entry. Raises if the model is unfit to publish."""
     stylizer = Stylizer([checkpoint], bench.device)
     pictures = bench.paint(stylizer)
@@ -100,8 +104,10 @@ def measure(checkpoint: Checkpoint, recipe: Recipe, bench: Bench) -> dict[str, f
             metrics[f"{scale}_style_left"] = bench.style_left(loss, pictures)
     if "content" in terms:
         metrics["content_distance"] = terms["content"]
+    judges = Judges(bench.device)
+    metrics["style_distance"] = Likeness(judges.trunk, painting).distance(pictures, bench.photos)
     if not recipe.texture:
-        metrics |= bench.mean(Judges(bench.device).compare, pictures)
+        metrics |= bench.mean(judges.compare, pictures)
     network = load_network(recipe.architecture, checkpoint.weights)
     return {name: round(value, 5) for name, value in metrics.items()} | {
         "parameters": sum(parameter.numel() for parameter in network.parameters()),

@@ -1,6 +1,7 @@
 """Frozen ImageNet trunks. Each maps images to features by name, in its own precision."""
 
 from collections.abc import Collection
+from functools import cache
 from typing import Self
 
 import torch
@@ -70,10 +71,12 @@ class VGG(Trunk):
 
     def forward(self, images: Tensor, layers: Collection[str]) -> Features:
         """The named layers from one pass, which stops at the deepest of them."""
+        if not layers:
+            return {}
         x = F.pad(self.standardize(images), (1, 1, 1, 1), self.first_padding)
         features: Features = {}
         for name, conv in self.convs.items():
-            if len(features) == len(layers):
+            if len(features) == len(set(layers)):
                 break
             if name.endswith("_1") and name != "relu1_1":
                 x = F.max_pool2d(x, 2)
@@ -130,3 +133,13 @@ class ResNet18(Trunk):
         for name in ("layer1", "layer2", "layer3", "layer4"):
             x = features[name] = getattr(self.model, name)(x)
         return features
+
+
+@cache
+def frozen_vgg(name: str, device: torch.device, dtype: torch.dtype) -> VGG:
+    return VGG.pretrained(name).frozen(device, dtype)
+
+
+@cache
+def frozen_dino(device: torch.device, dtype: torch.dtype) -> Dino:
+    return Dino().frozen(device, dtype)

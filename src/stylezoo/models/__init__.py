@@ -1,24 +1,18 @@
 """The networks, by the architecture names that recipes and zoo entries use."""
 
+import pkgutil
 from collections.abc import Callable
-from functools import partial
 
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
+from stylezoo.config import architectures
 from stylezoo.errors import StylezooError, reason
-from stylezoo.models.biscale import CoarseModule, FineModule
-from stylezoo.models.generators import FireGenerator, Johnson
 from stylezoo.models.layers import Network
 
-# Published checkpoints depend on these: to change a network, add a name.
 ARCHITECTURES: dict[str, Callable[[], Network]] = {
-    "fire": FireGenerator,
-    "johnson": Johnson,
-    "coarse": CoarseModule,
-    "coarse-texture": partial(CoarseModule, texture=True),
-    "fine": FineModule,
-    "fine-texture": partial(FineModule, texture=True),
+    name: pkgutil.resolve_name(f"{__name__}.{each.network}")
+    for name, each in architectures.ARCHITECTURES.items()
 }
 
 
@@ -34,6 +28,11 @@ def load_network(architecture: str, weights: bytes) -> Network:
             f"these are not the weights of a {architecture} network: {why}"
         ) from error
     return network.eval()
+
+
+def inherit(network: Network, parent: bytes) -> None:
+    """Take the weights of every layer that the parent has by the same name."""
+    network.load_state_dict(load(parent), strict=False)
 
 
 def dump_network(network: Network) -> bytes:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from stylezoo.images.color import GRAIN_RADIUS, color_moments, high_pass, match_colors
 from stylezoo.models.layers import Network, conv
+from stylezoo.models.noise import noise_cells
 
 
 class Conv(nn.Sequential):
@@ -35,9 +36,8 @@ class Level(nn.Module):
         self.conv = Conv(min(scale**2, 4) + (0 if texture else 3), width)
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        if self.scale > 1:  # four samples from each cell, at offsets that no other level uses
-            start, step = self.scale // 4, self.scale // 2
-            noise = F.pixel_unshuffle(noise[:, :, start::step, start::step], 2)
+        if self.scale > 1:
+            noise = noise_cells(noise, self.scale)
         parts = [noise] if self.texture else [noise, F.avg_pool2d(images, self.scale)]
         dtype = next(self.parameters()).dtype
         return self.conv(torch.cat(parts, 1).to(dtype, memory_format=torch.channels_last))
@@ -86,6 +86,11 @@ class CoarseModule(Network):
         return self.color(self.out(self.light_up(x)))
 
 
+class CoarseTexture(CoarseModule):
+    def __init__(self) -> None:
+        super().__init__(texture=True)
+
+
 class FineModule(Network):
     """Adds grain, from levels at 1/2 and 1.
 
@@ -110,3 +115,8 @@ class FineModule(Network):
         x = torch.cat([self.up(self.half_size(seen, noise)), self.full_size(seen, noise)], 1)
         x = self.out(self.join(x)).float()
         return self.color(x) if self.color else images + high_pass(0.1 * x)
+
+
+class FineTexture(FineModule):
+    def __init__(self) -> None:
+        super().__init__(texture=True)

@@ -1,10 +1,10 @@
-"""Whole-style generators: ours, after Cheng et al. 2019, and Johnson et al. 2016's baseline."""
+"""Generators with instance norm: after Cheng et al. 2019, and Johnson et al. 2016's baseline."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylezoo.models.layers import InstanceNorm, Network, conv
+from stylezoo.models.layers import InstanceNorm, Network, conv, doubled
 
 BAND_BYTES = 2**23
 FIRES_PER_NORM = 4
@@ -19,12 +19,15 @@ class Fire(nn.Module):
         self.expand1 = conv(squeeze, width // 2, 1)
         self.expand3 = conv(squeeze, width // 2, 3)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def change(self, x: Tensor) -> Tensor:
         squeezed = self.squeeze(x).relu_()
-        return torch.cat([self.expand1(squeezed), self.expand3(squeezed)], 1).add_(x)
+        return torch.cat([self.expand1(squeezed), self.expand3(squeezed)], 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.change(x).add_(x)
 
 
-def _in_bands(layers: nn.Module, x: Tensor, reach: int) -> Tensor:
+def in_bands(layers: nn.Module, x: Tensor, reach: int) -> Tensor:
     """`layers(x)` on a CPU, some rows at a time.
 
     Tensors over 32 MB come fresh from the kernel, and touching them costs as much as the layers.
@@ -125,9 +128,8 @@ class FireGenerator(Network):
         x = self.transform[0](self.down(half))
         for first in range(1, len(self.transform), FIRES_PER_NORM + 1):
             norm = first + FIRES_PER_NORM
-            x = self.transform[norm](_in_bands(self.transform[first:norm], x, FIRES_PER_NORM))
-        x = self.narrow(x)
-        x = F.interpolate(x, scale_factor=2.0, mode="bilinear").add_(half).relu_()
+            x = self.transform[norm](in_bands(self.transform[first:norm], x, FIRES_PER_NORM))
+        x = doubled(self.narrow(x)).add_(half).relu_()
         return self.out(self.up(x).relu_()).float().mul_(0.25).add_(0.5)
 
 

@@ -47,6 +47,11 @@ def conv(inputs: int, outputs: int, kernel: int, stride: int = 1, bias: bool = T
     return nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=bias, padding_mode=mode)  # type: ignore[arg-type]
 
 
+def doubled(x: Tensor) -> Tensor:
+    with torch.autocast(x.device.type, enabled=False):  # on a GPU, it would make this float32
+        return F.interpolate(x, scale_factor=2.0, mode="bilinear")
+
+
 def _moments(x: Tensor) -> Tensor:
     x = x.float()
     return torch.stack([x.mean((2, 3), keepdim=True), x.square().mean((2, 3), keepdim=True)])

@@ -5,6 +5,7 @@ would, and none has to hold more of it than it uses.
 """
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 PERIOD = 16381
@@ -33,3 +34,10 @@ class Noise(nn.Module):
         columns = self.columns[(torch.arange(width, device=self.table.device) + left) % PERIOD]
         indices = (rows[:, None] + columns).flatten()
         return self.table.index_select(0, indices).view(1, 1, height, width)
+
+
+def noise_cells(noise: Tensor, scale: int) -> Tensor:
+    """Four samples from each cell of `scale` pixels, at offsets that no other scale uses."""
+    start, step = scale // 4, scale // 2
+    cells = F.pixel_unshuffle(noise[:, :, start::step, start::step], 2)
+    return cells.contiguous(memory_format=torch.channels_last)

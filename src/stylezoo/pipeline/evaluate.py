@@ -3,10 +3,12 @@
 import hashlib
 from typing import Any
 
-from stylezoo.config.plan import LABEL, STYLE, Plan, read_plan
+from stylezoo.config.plan import LABEL, PAINTING, STYLE, Plan, read_plan
+from stylezoo.config.recipe import Loss
 from stylezoo.config.workspace import Workspace
 from stylezoo.errors import StylezooError
 from stylezoo.files import read_json, write_bytes, write_json
+from stylezoo.images.io import load_image
 from stylezoo.progress import say
 from stylezoo.training.run import TRAINING, Run
 from stylezoo.zoo import writing
@@ -26,7 +28,7 @@ def trained(workspace: Workspace, name: str) -> tuple[Plan, Checkpoint]:
     config = read_json(workspace.plan(name) / LABEL) | {
         "architecture": plan.recipe.architecture,
         "recipe": plan.recipe.model_dump(),
-        "training": training | {"code_sha256": plan.code_sha256},
+        "training": training | {"version": plan.training_version},
     }
     return plan, Checkpoint(name, config, writing.halved((folder / WEIGHTS).read_bytes()))
 
@@ -40,7 +42,8 @@ def evaluate(workspace: Workspace, name: str) -> None:
 
     reuse_freed_memory()
     bench = Bench.load(workspace.shards(plan.recipe.data), workspace.plan(name) / STYLE)
-    metrics, out = measure(checkpoint, plan.recipe, bench), workspace.evaluation(name)
+    painting, out = load_image(workspace.plan(name) / PAINTING), workspace.evaluation(name)
+    metrics = measure(checkpoint, plan.recipe, bench, painting)
     measured = {
         "photos": len(bench.photos),
         "size": SIZE,
@@ -62,7 +65,8 @@ def objection(workspace: Workspace, plan: Plan, new: Checkpoint, old: Checkpoint
     """Why `new` should not replace the champion. Both are scored now, on the same photos."""
 
     def aim(config: dict[str, Any]) -> list[Any]:
-        return [config["recipe"][key] for key in ("kind", "texture", "loss")]
+        recipe = config["recipe"]
+        return [recipe["kind"], recipe["texture"], Loss.model_validate(recipe["loss"])]
 
     if old.config["style"]["pixels_sha256"] != plan.style_sha256:
         return f"its style image differs from {old.name}'s"

@@ -8,7 +8,18 @@ import shutil
 
 from PIL import Image
 
-from stylezoo.config.plan import LABEL, PARENT, PLAN, STYLE, Plan, code_sha256, read_plan
+from stylezoo.config.architectures import ARCHITECTURES
+from stylezoo.config.plan import (
+    LABEL,
+    PAINTING,
+    PAINTING_SIDE,
+    PARENT,
+    PLAN,
+    STYLE,
+    TRAINING_VERSION,
+    Plan,
+    read_plan,
+)
 from stylezoo.config.recipe import Recipe
 from stylezoo.config.workspace import Workspace
 from stylezoo.data.download import local_file
@@ -42,7 +53,8 @@ def _with_parent(workspace: Workspace, name: str) -> tuple[Recipe, bytes | None]
     if not recipe.parent:
         return recipe, None
     zoo, entry = find_parent(workspace, recipe.parent, recipe.parent_sha256)
-    if (found := zoo.config(entry)["architecture"]) != recipe.architecture:
+    found = zoo.config(entry)["architecture"]
+    if found not in (recipe.architecture, ARCHITECTURES[recipe.architecture].inherits_from):
         raise StylezooError(
             f"{name} is a {recipe.architecture} network and its parent {entry.ref} a {found} one"
         )
@@ -63,7 +75,7 @@ def make_plan(workspace: Workspace, name: str) -> None:
         recipe=recipe,
         style_sha256=_pixels_sha256(style),
         data_sha256=manifest.sha256,
-        code_sha256=code_sha256(),
+        training_version=TRAINING_VERSION,
     )
     sha256 = sha256_file(file)
     described = {
@@ -84,6 +96,7 @@ def make_plan(workspace: Workspace, name: str) -> None:
         write_json(draft / PLAN, plan.model_dump())
         write_json(draft / LABEL, described)
         save_image(style, draft / STYLE)
+        save_image(load_style(file, PAINTING_SIDE), draft / PAINTING)
         if parent:
             (draft / PARENT).write_bytes(parent)
         shutil.rmtree(workspace.plan(name), ignore_errors=True)
@@ -100,7 +113,7 @@ def checked_plan(workspace: Workspace, name: str) -> Plan:
         "style": _pixels_sha256(load_image(folder / STYLE)) == plan.style_sha256,
         "parent": not plan.recipe.parent or sha256_file(folder / PARENT) == pinned,
         "data": read_manifest(workspace.shards(plan.recipe.data)).sha256 == plan.data_sha256,
-        "code": code_sha256() == plan.code_sha256,
+        "code": plan.training_version == TRAINING_VERSION,
     }
     if changed := [part for part, same in agreed.items() if not same]:
         raise StylezooError(

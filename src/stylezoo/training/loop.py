@@ -7,44 +7,25 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import torch
 from filelock import FileLock, Timeout
-from torch.utils.data import DataLoader
 
 from stylezoo.config.plan import PARENT, STYLE, Plan
-from stylezoo.config.recipe import Recipe
 from stylezoo.config.workspace import Workspace
-from stylezoo.data.stream import Photos, Stream
+from stylezoo.data.stream import Photos
 from stylezoo.errors import StoppedError, StylezooError
-from stylezoo.hardware import pick_dtype, reuse_freed_memory, synchronize
+from stylezoo.hardware import reuse_freed_memory, synchronize
 from stylezoo.images.io import load_image
 from stylezoo.images.tensors import to_tensor
-from stylezoo.losses.objective import Objective
 from stylezoo.models.layers import Network
-from stylezoo.parallel import cores
 from stylezoo.progress import progress, say
 from stylezoo.training.checkpoint import load_checkpoint, save_checkpoint
 from stylezoo.training.monitor import Monitor
-from stylezoo.training.ranks import Ranks, shield_worker
+from stylezoo.training.ranks import Ranks
 from stylezoo.training.run import Run
-from stylezoo.training.step import Trainer, new_network, new_objective
+from stylezoo.training.sharing import Team
+from stylezoo.training.step import Trainer
 from stylezoo.training.tracking import in_background
 
 GPU_STEPS_PER_SYNC = 25  # the host waits for a GPU only this often
-
-
-def batches(
-    stream: Stream, steps: range, device: torch.device
-) -> DataLoader[tuple[torch.Tensor, torch.Tensor]]:
-    """Not prepared by Accelerate, which would split each rank's part a second time."""
-    cuda = device.type == "cuda"
-    workers = min(8, cores() // torch.cuda.device_count()) if cuda else 0
-    return DataLoader(
-        stream,
-        None,
-        sampler=steps,
-        num_workers=workers,
-        pin_memory=cuda,
-        worker_init_fn=shield_worker,
-    )
 
 
 def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
@@ -55,12 +36,11 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
     with ExitStack() as stack:
         if ranks.main:
             stack.enter_context(_owning(run, name))
-        trainer, stream = _set_up(workspace, name, plan, ranks)
+        trainer = _set_up(workspace, name, plan, ranks)
         start, seconds = 0, 0.0
         if run.checkpoint.exists():
             start, seconds = load_checkpoint(run.checkpoint, trainer.state())
-        # Its workers are forked before the tracking thread starts.
-        loader = iter(batches(stream, range(start, recipe.steps), ranks.device))
+        steps = trainer.steps(start)  # its workers are forked before the tracking thread starts
         monitor = None
         if ranks.main:
             say(f"{name}: {'resuming' if start else 'starting'} at step {start} of {recipe.steps}")
@@ -76,8 +56,7 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
         score_every = log_every * math.ceil(max(100, recipe.steps / 10) / log_every)
         began = saved_at = logged_at = time.monotonic()
         logged = start
-        for step, (pixels, noise) in enumerate(loader, start + 1):
-            trainer.step(step - 1, pixels, noise)
+        for step in steps:
             last = step == recipe.steps
             if step % sync_every and not last:
                 continue
@@ -106,56 +85,30 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
         ranks.leave()
 
 
-def train_in_memory(
-    recipe: Recipe,
-    style: torch.Tensor,
-    photos: Photos,
-    parent: bytes | None = None,
-    objective: Objective | None = None,
-) -> Network:
-    """The steps that `train` takes, with no ranks, record or checkpoint: for experiments."""
+def train_in_memory(trainer: Trainer) -> Network:
+    """The steps that `train` takes, with no record or checkpoint: for experiments."""
     reuse_freed_memory()
-    network, dtype = new_network(recipe, style, parent), pick_dtype(style.device, recipe.precision)
-    stream = _stream(photos, recipe, network)
-    objective = objective or new_objective(recipe, style, stream, dtype)
-    trainer = Trainer(network, objective, recipe, stream, dtype)
-    with progress("training", recipe.steps) as report:
-        for index, batch in enumerate(batches(stream, range(recipe.steps), style.device)):
-            trainer.step(index, *batch)
-            report(index + 1)
-    synchronize(style.device)
-    return network.eval()
+    with progress("training", trainer.recipe.steps) as report:
+        for step in trainer.steps():
+            report(step)
+    synchronize(trainer.device)
+    return trainer.network.eval()
 
 
-def _stream(
-    photos: Photos, recipe: Recipe, network: Network, rank: int = 0, ranks: int = 1
-) -> Stream:
-    return Stream(
-        photos,
-        batch=recipe.batch,
-        crop=recipe.crop,
-        seed=recipe.seed,
-        noisy=network.uses_noise,
-        rank=rank,
-        ranks=ranks,
-    )
-
-
-def _set_up(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> tuple[Trainer, Stream]:
+def _set_up(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> Trainer:
     recipe, folder = plan.recipe, workspace.plan(name)
-    dtype = pick_dtype(ranks.device, recipe.precision)
-    style = to_tensor(load_image(folder / STYLE)).to(ranks.device)
-    network = new_network(recipe, style, (folder / PARENT).read_bytes() if recipe.parent else None)
-    photos = Photos(workspace.shards(recipe.data), "train")
-    stream = _stream(photos, recipe, network, ranks.index, ranks.count)
-    objective = new_objective(recipe, style, stream, dtype)
-    sum_over_ranks = ranks.sum if ranks.count > 1 else None
-    return Trainer(network, objective, recipe, stream, dtype, sum_over_ranks), stream
+    return Trainer(
+        recipe,
+        to_tensor(load_image(folder / STYLE)).to(ranks.device),
+        Photos(workspace.shards(recipe.data), "train"),
+        (folder / PARENT).read_bytes() if recipe.parent else None,
+        Team(ranks.index, ranks.count, ranks.sum),
+    )
 
 
 def _refuse_non_finite(trainer: Trainer, ranks: Ranks, name: str, step: int) -> None:
     """Runs before anything is saved, so a bad update never reaches the disk."""
-    weights = torch.nn.utils.get_total_norm(trainer.parameters)
+    weights = torch.nn.utils.get_total_norm(trainer.optimizer.parameters)
     if not (trainer.sums.sum() + weights).isfinite():  # the same on every rank
         ranks.leave()
         raise StylezooError(

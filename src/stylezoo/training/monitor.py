@@ -62,7 +62,7 @@ class Monitor:
         terms = objective(pictures, objective.targets(photos))
         preview = f"previews/{step}.jpg"
         save_image(to_image(torch.cat(pictures[:4].split(1), 3)), self.run.folder / preview)
-        values = {name: terms[name].item() for name in self.trainer.names}
+        values = {name: value.item() for name, value in terms.items()}
         self.run.log("held_out", step=step, metrics=values, preview=preview)
 
     def finish(self, seconds: float) -> None:

@@ -36,8 +36,16 @@ class Optimizer:
     and a checkpoint needs no pickle.
     """
 
-    def __init__(self, network: nn.Module, muon: bool, dtype: torch.dtype) -> None:
-        self.dtype = dtype
+    def __init__(
+        self,
+        network: nn.Module,
+        muon: bool,
+        dtype: torch.dtype,
+        weight_decay: float = 0,
+        betas: tuple[float, float] = BETAS,
+    ) -> None:
+        self.dtype, self.weight_decay, self.betas = dtype, weight_decay, betas
+        self.parameters: list[Tensor] = list(network.parameters())
         self.kernels: dict[str, list[Tensor]] = defaultdict(list)
         self.others: list[Tensor] = []
         for name, parameter in network.named_parameters():
@@ -50,24 +58,34 @@ class Optimizer:
             self.state[shape] = flat.new_zeros(len(group), *group[0].flatten(1).shape)
 
     @torch.no_grad()
-    def step(self, grads: dict[Tensor, Tensor], rate: Tensor) -> None:
+    def step(self, gradient: Tensor, rate: Tensor) -> None:
+        """`gradient` is that of all `parameters`, flattened and joined."""
+        grads = dict(zip(self.parameters, _pieces(gradient, self.parameters), strict=True))
         self._adam(torch.cat([grads[parameter].flatten() for parameter in self.others]), rate)
         for shape, group in self.kernels.items():
             grad = torch.stack([grads[parameter].flatten(1) for parameter in group])
             momentum = self.state[shape].lerp_(grad, 1 - MOMENTUM)
             update = orthogonalize(grad.lerp(momentum, MOMENTUM).to(self.dtype)).float()
-            gain = MUON_RATE_FACTOR * max(1, grad.shape[1] / grad.shape[2]) ** 0.5
-            _subtract(group, (update * (rate * gain)).flatten())
+            step_size = MUON_RATE_FACTOR * rate
+            if self.weight_decay:
+                torch._foreach_mul_(group, 1 - step_size * self.weight_decay)
+            gain = max(1, grad.shape[1] / grad.shape[2]) ** 0.5
+            _subtract(group, (update * (step_size * gain)).flatten())
 
     def _adam(self, grad: Tensor, rate: Tensor) -> None:
         step = self.state["step"].add_(1)
-        mean = self.state["mean"].lerp_(grad, 1 - BETAS[0]) / (1 - BETAS[0] ** step)
-        square = self.state["square"].lerp_(grad**2, 1 - BETAS[1]) / (1 - BETAS[1] ** step)
+        mean = self.state["mean"].lerp_(grad, 1 - self.betas[0]) / (1 - self.betas[0] ** step)
+        square = self.state["square"].lerp_(grad**2, 1 - self.betas[1]) / (
+            1 - self.betas[1] ** step
+        )
         # 1e-6, not 1e-8: a bias before a norm has rounding noise for a gradient, and must rest.
         _subtract(self.others, rate * mean / (square.sqrt() + 1e-6))
 
 
-def _subtract(parameters: list[Tensor], flat: Tensor) -> None:
+def _pieces(flat: Tensor, parameters: list[Tensor]) -> list[Tensor]:
     pieces = flat.split([parameter.numel() for parameter in parameters])
-    for parameter, piece in zip(parameters, pieces, strict=True):
-        parameter.sub_(piece.view(parameter.shape))
+    return [piece.view(each.shape) for piece, each in zip(pieces, parameters, strict=True)]
+
+
+def _subtract(parameters: list[Tensor], flat: Tensor) -> None:
+    torch._foreach_sub_(parameters, _pieces(flat, parameters))

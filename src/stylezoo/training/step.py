@@ -1,124 +1,136 @@
-"""One update of any network on any objective, on one rank of any number, with no host sync."""
+"""Updates of any network on any objective, on one rank of any number, with no host sync."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from typing import Any
+from functools import partial
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.utils.data import DataLoader
 
 from stylezoo.config.recipe import Recipe
-from stylezoo.data.stream import Stream
+from stylezoo.data.stream import Photos, Stream
+from stylezoo.hardware import pick_dtype
 from stylezoo.images.color import color_moments
 from stylezoo.images.tensors import to_float
 from stylezoo.losses.objective import Objective
-from stylezoo.models import ARCHITECTURES, load_network
+from stylezoo.losses.terms import Lesson
+from stylezoo.models import ARCHITECTURES, inherit
 from stylezoo.models.biscale import ColorLayer
 from stylezoo.models.layers import Network
+from stylezoo.parallel import cores
+from stylezoo.training.crops import PAINTING_CROPS, jittered, painting_crops
+from stylezoo.training.graph import Graphed
 from stylezoo.training.optimizer import Optimizer, rate_at
+from stylezoo.training.ranks import shield_worker
+from stylezoo.training.sharing import Team, mean_over_ranks, synchronize_batch_norm
 
 CALIBRATION_CROPS = 16
-GRAPH_WARM_UP_STEPS = 3
-SumOverRanks = Callable[[Tensor], Tensor]
+# For terms that learn. With momentum, a critic and a generator chase each other in circles.
+LEARNER_RATE_FACTOR, LEARNER_BETAS = 0.2, (0.0, 0.99)
+ALONE = Team()
 
 
 def new_network(recipe: Recipe, style: Tensor, parent: bytes | None = None) -> Network:
     """The starting weights, which are the same on every rank."""
     torch.manual_seed(recipe.seed)
-    name = recipe.architecture
-    network = load_network(name, parent) if parent else ARCHITECTURES[name]()
+    network = ARCHITECTURES[recipe.architecture]()
+    if parent:
+        inherit(network, parent)
     for layer in network.modules():
         if isinstance(layer, ColorLayer):
             layer.mean, layer.covariance = color_moments(style)
     return network.train().to(style.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def new_objective(recipe: Recipe, style: Tensor, stream: Stream, dtype: torch.dtype) -> Objective:
-    """The recipe's objective, normalised on the stream's first crops whatever the rank."""
-    crops = torch.cat([stream.sample(position)[0] for position in range(CALIBRATION_CROPS)])
-    return Objective(recipe.loss, style, to_float(crops.to(style.device)).split(4), dtype)
-
-
-class _Sum(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, sum_over_ranks: SumOverRanks) -> Tensor:
-        ctx.sum_over_ranks = sum_over_ranks
-        return sum_over_ranks(x)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        return ctx.sum_over_ranks(grad.contiguous()), None
-
-
-class _GlobalBatchNorm(nn.BatchNorm2d):
-    """Batch norm over all ranks. Unlike torch's, it runs on CPUs and weighs a spare rank at 0."""
-
-    def __init__(self, width: int, stream: Stream, sum_over_ranks: SumOverRanks) -> None:
-        super().__init__(width)
-        self.share, self.batch, self.sum_over_ranks = stream.share, stream.batch, sum_over_ranks
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not self.training:
-            return super().forward(x)
-        own_variance, own_mean = torch.var_mean(x.float(), (0, 2, 3), correction=0)
-        own = torch.stack([own_mean.double(), own_variance + own_mean.double() ** 2])
-        mean, square = _Sum.apply(self.share * own, self.sum_over_ranks)
-        mean, variance = mean.float(), (square - mean**2).float()
-        count = self.batch * x.shape[2:].numel()
-        buffers = dict(self.named_buffers())
-        buffers["running_mean"].lerp_(mean.detach(), 0.1)
-        buffers["running_var"].lerp_(variance.detach() * count / (count - 1), 0.1)
-        buffers["num_batches_tracked"].add_(1)
-        scale = self.weight * (variance + self.eps).rsqrt()
-        return ((x - mean[:, None, None]) * scale[:, None, None] + self.bias[:, None, None]).to(
-            x.dtype
-        )
-
-
-def _synchronize_batch_norm(network: Network, stream: Stream, sum_over_ranks: SumOverRanks) -> None:
-    for name, layer in list(network.named_modules()):
-        if isinstance(layer, nn.BatchNorm2d):
-            shared = _GlobalBatchNorm(layer.num_features, stream, sum_over_ranks)
-            shared.load_state_dict(layer.state_dict())
-            network.set_submodule(name, shared.to(layer.weight.device))
+def batches(
+    stream: Stream, steps: range, device: torch.device
+) -> DataLoader[tuple[Tensor, Tensor]]:
+    """Not prepared by Accelerate, which would split each rank's part a second time."""
+    cuda = device.type == "cuda"
+    workers = min(8, cores() // torch.cuda.device_count()) if cuda else 0
+    return DataLoader(
+        stream,
+        None,
+        sampler=steps,
+        num_workers=workers,
+        pin_memory=cuda,
+        worker_init_fn=shield_worker,
+    )
 
 
 class Trainer:
     """Takes steps, and sums their loss terms on the device until someone asks.
 
-    Ranks exchange one flat tensor a step: for networks this small that is all that
+    Ranks exchange their gradients as one flat tensor: for networks this small that is all that
     DistributedDataParallel would do, and here their shares of the batch may differ.
     """
 
     def __init__(
         self,
-        network: Network,
-        objective: Objective,
         recipe: Recipe,
-        stream: Stream,
-        dtype: torch.dtype,
-        sum_over_ranks: SumOverRanks | None = None,
+        style: Tensor,
+        photos: Photos,
+        parent: bytes | None = None,
+        team: Team = ALONE,
+        objective: Objective | None = None,
     ) -> None:
-        if sum_over_ranks:
-            _synchronize_batch_norm(network, stream, sum_over_ranks)
-        self.network, self.objective, self.recipe, self.dtype = network, objective, recipe, dtype
-        self.share, self.sum_over_ranks = stream.share, sum_over_ranks
-        self.parameters: list[Tensor] = list(network.parameters())
-        self.device = self.parameters[0].device
-        self.optimizer = Optimizer(network, recipe.optimizer == "muon", dtype)
-        self.names = [*objective.weights, "total"]
+        self.recipe, self.team, self.device = recipe, team, style.device
+        self.dtype = pick_dtype(self.device, recipe.precision)
+        self.network = new_network(recipe, style, parent)
+        self.stream = Stream(
+            photos,
+            batch=recipe.batch,
+            crop=recipe.crop + recipe.jitter,
+            seed=recipe.seed,
+            noisy=self.network.uses_noise or bool(recipe.loss.steady),
+            zoom=recipe.zoom,
+            flat=recipe.flat,
+            rank=team.rank,
+            ranks=team.ranks,
+        )
+        self.overall = partial(mean_over_ranks, share=self.stream.share, team=team)
+        if team.ranks > 1:
+            synchronize_batch_norm(self.network, recipe.batch, self.overall)
+        self.objective = objective or self._new_objective(style)
+        muon = recipe.optimizer == "muon"
+        self.optimizer = Optimizer(self.network, muon, self.dtype, recipe.weight_decay)
+        self.learners = {
+            name: Optimizer(term, False, self.dtype, betas=LEARNER_BETAS)
+            for name, term in self.objective.learners.items()
+        }
+        self.names = [*self.objective.weights, "total", *(f"{n}_own" for n in self.learners)]
         self.sums = torch.zeros(len(self.names) + 1, device=self.device)  # then the gradient norm
         self.rate = torch.zeros((), device=self.device)
+        self.dice = torch.zeros(1 + PAINTING_CROPS, 4, device=self.device)
         self._run: Callable[[Tensor, Tensor], None] = self._update
-        if self.device.type == "cuda" and not sum_over_ranks:
-            self._run = _Graphed(self._update, self.device)
+        if self.device.type == "cuda" and team.ranks == 1:
+            self._run = Graphed(self._update, self.device)
 
-    def step(self, index: int, pixels: Tensor, noise: Tensor) -> None:
+    def _new_objective(self, style: Tensor) -> Objective:
+        """The recipe's objective, normalised on the stream's first crops whatever the rank."""
+        side, positions = self.recipe.crop, range(CALIBRATION_CROPS)
+        crops = torch.cat([self.stream.sample(position)[0] for position in positions])
+        photos = to_float(crops[..., :side, :side].to(self.device)).split(4)
+        return Objective(self.recipe.loss, style, photos, self.dtype, training=True)
+
+    def steps(self, start: int = 0) -> Iterator[int]:
+        """Train on from step `start`, yielding the number done. A GPU's loader starts at once."""
+        loader = iter(batches(self.stream, range(start, self.recipe.steps), self.device))
+        return (self.step(index, *batch) for index, batch in enumerate(loader, start))
+
+    def step(self, index: int, pixels: Tensor, noise: Tensor) -> int:
         self.rate.fill_(self.recipe.learning_rate * rate_at(index, self.recipe.steps))
+        dice = np.random.default_rng([self.recipe.seed, 3, index]).random(self.dice.shape, "f")
+        self.dice.copy_(torch.from_numpy(dice), non_blocking=True)
         self._run(*(x.to(self.device, non_blocking=True) for x in (pixels, noise)))
+        return index + 1
 
-    def _update(self, pixels: Tensor, noise: Tensor) -> None:
-        photos = to_float(pixels).contiguous(memory_format=torch.channels_last)
+    def _cut(self, images: Tensor) -> Tensor:
+        return jittered(images, self.recipe.crop, self.dice[0, :2])
+
+    def _paint(self, photos: Tensor, noise: Tensor) -> Tensor:
         mixed = self.dtype != torch.float32
         with (
             torch.autocast(self.device.type, self.dtype, cache_enabled=False)
@@ -126,45 +138,38 @@ class Trainer:
             else nullcontext()
         ):
             pictures = self.network.paint(photos, noise)
-        terms = self.objective(pictures, self.objective.targets(photos))
-        grads = torch.autograd.grad(self.share * terms["total"], self.parameters)
-        values = self.share * torch.stack([terms[name].detach() for name in self.names])
-        flat = torch.cat([values, *(grad.flatten() for grad in grads)])
-        if self.sum_over_ranks:
-            flat = self.sum_over_ranks(flat)
-        values, gradient = flat[: len(values)], flat[len(values) :]
+        return self._cut(pictures)
+
+    def _update(self, pixels: Tensor, noise: Tensor) -> None:
+        photos = to_float(pixels).contiguous(memory_format=torch.channels_last)
+        objective, share = self.objective, self.stream.share
+        crops = objective.view_of_painting(
+            partial(painting_crops, side=self.recipe.crop, dice=self.dice[1:])
+        )
+        slots, batch = self.stream.slots, self.recipe.batch
+        lesson = Lesson(photos, noise, self._paint, slots, batch, self.overall, crops)
+        targets = objective.targets(self._cut(photos))
+        terms, own = objective.teach(self._paint(photos, noise), targets, lesson)
+
+        parts = [share * torch.stack([*terms.values(), *own.values()]).detach()]
+        optimizers = [*self.learners.values(), self.optimizer]
+        for loss, optimizer in zip([*own.values(), terms["total"]], optimizers, strict=True):
+            grads = torch.autograd.grad(share * loss, optimizer.parameters)
+            parts.append(torch.cat([grad.flatten() for grad in grads]))
+        flat = self.team.sum(torch.cat(parts))
+        values, *theirs, gradient = flat.split([len(part) for part in parts])
+
         norm = gradient.norm()
         self.sums += torch.cat([values, norm[None]])
-        pieces = (gradient / norm.clamp_min(1)).split([each.numel() for each in self.parameters])
-        pairs = zip(self.parameters, pieces, strict=True)
-        self.optimizer.step({each: piece.view(each.shape) for each, piece in pairs}, self.rate)
+        self.optimizer.step(gradient / norm.clamp_min(1), self.rate)
+        for optimizer, their_gradient in zip(self.learners.values(), theirs, strict=True):
+            optimizer.step(their_gradient, LEARNER_RATE_FACTOR * self.rate)
 
     def state(self) -> dict[str, Tensor]:
         """Every tensor that the next step depends on, by reference."""
-        network = {f"network.{key}": x for key, x in self.network.state_dict().items()}
-        return network | {f"optimizer.{key}": x for key, x in self.optimizer.state.items()}
-
-
-class _Graphed:
-    """Runs a few steps eagerly, so that cuDNN can pick its kernels, then replays one CUDA graph."""
-
-    def __init__(self, update: Callable[[Tensor, Tensor], None], device: torch.device) -> None:
-        self.update, self.calls = update, 0
-        self.graph, self.side = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
-
-    def __call__(self, pixels: Tensor, noise: Tensor) -> None:
-        self.calls += 1
-        if self.calls <= GRAPH_WARM_UP_STEPS:
-            self.side.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(self.side):
-                self.update(pixels, noise)
-            torch.cuda.current_stream().wait_stream(self.side)
-            return
-        if self.calls == GRAPH_WARM_UP_STEPS + 1:
-            self.pixels, self.noise = pixels.clone(), noise.clone()
-            # The loader's pinning thread calls CUDA meanwhile, which the default mode forbids.
-            with torch.cuda.graph(self.graph, stream=self.side, capture_error_mode="thread_local"):
-                self.update(self.pixels, self.noise)
-        self.pixels.copy_(pixels)
-        self.noise.copy_(noise)
-        self.graph.replay()
+        groups = {
+            "network": self.network.state_dict(),
+            "optimizer": self.optimizer.state,
+            "terms": self.objective.learners.state_dict(),
+        } | {f"optimizer.{name}": optimizer.state for name, optimizer in self.learners.items()}
+        return {f"{name}.{key}": x for name, group in groups.items() for key, x in group.items()}

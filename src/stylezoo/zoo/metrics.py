@@ -2,6 +2,7 @@
 
 LABELS = {
     "objective": "Objective",
+    "style_distance": "Style distance by ResNet-18",
     "style_left": "Style distance left",
     "coarse_style_left": "Coarse style distance left",
     "fine_style_left": "Fine style distance left",

@@ -1,4 +1,4 @@
-"""The papers' equations, one function each."""
+"""The papers' equations that several terms share."""
 
 from typing import Any
 
@@ -31,13 +31,3 @@ def gram(features: Tensor) -> Tensor:
 def distance(a: Tensor, b: Tensor) -> Tensor:
     """Mean squared difference: Cheng's Eq. 3 on features, Eq. 4 on Grams, Eq. 6 on structure."""
     return (a - b).float().square().mean()
-
-
-def total_variation(images: Tensor) -> Tensor:
-    """l_TV of Cheng's Eq. 8: squared differences of neighbouring pixels."""
-    return images.diff(dim=2).square().mean() + images.diff(dim=3).square().mean()
-
-
-def out_of_range(images: Tensor) -> Tensor:
-    """Squared distance outside 0 to 1, which a display would clip."""
-    return distance(images, images.detach().clamp(0, 1))

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from stylezoo.images.color import luminance
+from stylezoo.losses.terms import Kept, Setting, View
 
 CELL = 8  # pixels; colour within a cell is left to the style term
 SWATCHES = 32  # along each side of the painting
@@ -28,13 +29,16 @@ def cell_colors(images: Tensor) -> Tensor:
     return _coordinates(F.avg_pool2d(images, CELL))
 
 
-class Palette:
-    def __init__(self, style: Tensor) -> None:
-        self.swatches = _coordinates(F.interpolate(style, (SWATCHES, SWATCHES)))[0]
+class Palette(Kept):
+    def prepare(self, setting: Setting) -> None:
+        self.swatches = _coordinates(F.interpolate(setting.painting, (SWATCHES, SWATCHES)))[0]
 
-    def recolor(self, photos: Tensor) -> Tensor:
+    def describe(self, view: View) -> Tensor:
+        return cell_colors(view.images)
+
+    def target(self, photos: View) -> Tensor:
         """The `cell_colors` of the photos as they should be painted."""
-        cells, swatches = cell_colors(photos), self.swatches
+        cells, swatches = self.describe(photos), self.swatches
         own_mean, mean = cells.mean(2, keepdim=True), swatches.mean(1, keepdim=True)
         # The floors keep a hazy photo's noise down, and a flat painting's subject visible.
         own_variance = cells[:, :1].var(2, correction=0, keepdim=True)
