@@ -5,6 +5,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pillow_heif
 import pytest
 import torch
 from helpers import encoded, gap, photo, run, tree
@@ -22,6 +23,7 @@ from stylezoo.training.optimize import PixelDescent
 
 
 def test_a_messy_folder(zoo, tmp_path):
+    pillow_heif.register_heif_opener()
     good = {"a.jpg": "JPEG", "a.png": "PNG", "été 1/b c.JPG": "JPEG", "a.heic": "HEIF"}
     files = {name: encoded(photo(), kind) for name, kind in good.items()}
     files |= {".DS_Store": b"", "._a.jpg": b"x", "Thumbs.db": b"x"}

@@ -1,16 +1,21 @@
 """The one image loader and saver. It needs no torch."""
 
-import io
+import os
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.AvifImagePlugin import AvifImageFile
+from PIL.TiffImagePlugin import PREFIXES as TIFF_PREFIXES
 
 from stylezoo.errors import StylezooError, reason
 from stylezoo.files import atomic
+from stylezoo.images.spaces import apply_nclx, apply_profile, to_8_bits
 
 MAX_PIXELS = 500_000_000  # the largest pixel-shift cameras give about 400 megapixels
 _FORMATS = {
@@ -42,9 +47,8 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-
-pillow_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+_HEADER_BYTES = 2**16
+_limit_lock = threading.Lock()
 
 
 class UnreadableImageError(StylezooError):
@@ -82,14 +86,44 @@ def check_size(width: int, height: int, name: object) -> None:
         raise UnreadableImageError(name, f"{width}×{height} has no pixels")
 
 
+@contextmanager
+def _our_limit() -> Iterator[None]:
+    """Raise Pillow's limit on pixels, which is the whole process's, while one huge file is read."""
+    with _limit_lock:
+        theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = theirs
+
+
+def _open(file: IO[bytes], name: object) -> Image.Image:
+    with suppress(UnidentifiedImageError):
+        return Image.open(file)
+    file.seek(0)
+    with suppress(SyntaxError):  # registering the plugin would change the whole process's Pillow
+        return pillow_heif.HeifImageFile(file)
+    file.seek(0)
+    if file.read(4) in TIFF_PREFIXES:
+        why = "it is damaged, or a rare TIFF such as float or 12-bit colour; use 8 or 16 bits"
+        raise UnreadableImageError(name, why)
+    raise UnreadableImageError(name, "it is not an image in a known format")
+
+
 def load_image(source: Path | str | IO[bytes], name: object = None) -> Image.Image:
     """Decode a whole file to upright 8-bit sRGB: mode RGB, or RGBA if it has transparency."""
     name = name or source
     try:
-        with Image.open(source) as image:
-            return to_srgb(image, name)
-    except UnidentifiedImageError as error:
-        raise UnreadableImageError(name, "it is not an image in a known format") from error
+        with (
+            Path(source).open("rb")
+            if isinstance(source, Path | str)
+            else nullcontext(source) as file
+        ):
+            try:
+                return to_srgb(_open(file, name), name)
+            except Image.DecompressionBombError:
+                with _our_limit():
+                    return to_srgb(_open(file, name), name)
     except Image.DecompressionBombError as error:
         why = f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
         raise UnreadableImageError(name, why) from error
@@ -99,51 +133,56 @@ def load_image(source: Path | str | IO[bytes], name: object = None) -> Image.Ima
         raise UnreadableImageError(name, reason(error)) from error
 
 
+def _nclx(image: Image.Image) -> tuple[int, int] | None:
+    """The numbers of a HEIC or AVIF image's primaries and transfer curve."""
+    if box := image.info.get("nclx_profile"):
+        return box["color_primaries"], box["transfer_characteristics"]
+    if not isinstance(image, AvifImageFile):
+        return None
+    header = b""  # Pillow drops the box, and closes the file once it has the pixels
+    if image.fp:
+        image.fp.seek(0)
+        header = image.fp.read(_HEADER_BYTES)
+    elif image.filename:
+        with suppress(OSError), Path(os.fsdecode(image.filename)).open("rb") as file:
+            header = file.read(_HEADER_BYTES)
+    box = header.partition(b"colrnclx")[2]
+    return (int.from_bytes(box[:2]), int.from_bytes(box[2:4])) if box else None
+
+
 def to_srgb(image: Image.Image, name: object = "the image") -> Image.Image:
     """What a viewer shows for `image`, as a new RGB or RGBA image without metadata."""
     check_size(*image.size, name)
     try:
+        nclx = _nclx(image)
         image.load()
         turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        profile = image.info.get("icc_profile")
+        if image.mode in ("I", "F") or image.mode.startswith("I;16"):
+            image = to_8_bits(image)
+    except Image.DecompressionBombError:
+        raise
     except Exception as error:  # decoders raise anything from EOFError to struct.error
         raise UnreadableImageError(name, reason(error)) from error
     image = image.copy() if turn is None else image.transpose(turn)
-    profile = image.info.get("icc_profile")
-    if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-        image = _to_8_bits(image)
     alpha = None
     if image.has_transparency_data:
         grey = image.mode in ("1", "L", "LA", "La")
         image = image.convert("LA" if grey else "RGBA")
         alpha = image.getchannel("A")
         image = image.convert("L" if grey else "RGB")
-    image = _apply_profile(image, profile)
+    if profile:
+        image = apply_profile(image if image.mode in ("L", "CMYK") else _rgb(image), profile)
+    elif nclx:
+        image = apply_nclx(_rgb(image), *nclx)
+    image = _rgb(image)
     if alpha is not None and alpha.getextrema() != (255, 255):
         image.putalpha(alpha)
     image.info = {}
     return image
 
 
-def _to_8_bits(image: Image.Image) -> Image.Image:
-    values = np.asarray(image)
-    scaled = np.nan_to_num(values * np.float32(255 if image.mode == "F" else 1 / 257))
-    grey = Image.fromarray(scaled.round().clip(0, 255).astype(np.uint8))
-    if "transparency" in image.info:
-        grey.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
-    return grey
-
-
-def _apply_profile(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if image.mode not in ("RGB", "L", "CMYK"):
-        image = image.convert("RGB")
-    if profile:
-        try:
-            source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            if not ImageCms.getProfileDescription(source).startswith("sRGB"):
-                srgb = ImageCms.createProfile("sRGB")
-                image = ImageCms.profileToProfile(image, source, srgb, outputMode="RGB") or image
-        except (OSError, ImageCms.PyCMSError):
-            pass  # viewers, too, ignore a damaged or mismatched profile
+def _rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
@@ -189,7 +228,8 @@ def save_image(image: Image.Image, path: Path, **options: Any) -> None:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), image)
     with atomic(path) as draft:
         try:
-            image.save(draft, kind, **_SAVE_OPTIONS.get(kind, {}) | options)
+            writer: Any = pillow_heif.from_pillow(image) if kind == "HEIF" else image
+            writer.save(draft, format=kind, **_SAVE_OPTIONS.get(kind, {}) | options)
         except (ValueError, RuntimeError) as error:  # such as a side too long for WebP
             raise StylezooError(f"cannot write {path}: {reason(error)}") from error
 
