@@ -10,10 +10,12 @@ from helpers import ROOT, gap, photo
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import stylezoo
 from stylezoo import StylezooError
 from stylezoo.evaluation.previews import starter_photo
+from stylezoo.hardware import pick_device
 from stylezoo.images.color import grain
 from stylezoo.images.io import color_statistics
 from stylezoo.images.tensors import to_tensor
@@ -69,7 +71,7 @@ def test_fast_paths_agree_with_the_plain_networks(zoo, style):
     for each in Zoo(zoo).checkpoints(style):
         network = load_network(each.config["architecture"], each.weights)
         padded = F.pad(expected, (network.margin,) * 4, "replicate")
-        painted = network.paint(padded, Noise(0, image.device)(0, 0, 75, 101))
+        painted = network.paint(padded, Noise(0, image.device)(0, 0, *padded.shape[2:]))
         expected = F.pad(painted, (-network.margin,) * 4).clamp(0, 1)
     torch.testing.assert_close(exact(style, zoo)(image), expected, atol=1e-4, rtol=0)
 
@@ -78,6 +80,22 @@ def test_fast_paths_agree_with_the_plain_networks(zoo, style):
 def test_bfloat16_agrees_with_float32_on_trained_models(style):
     fast = stylezoo.load(style, ROOT / "zoo", precision="bfloat16")
     assert gap(fast(photo(301, 255)), exact(style, ROOT / "zoo")(photo(301, 255))).mean() < 2
+
+
+def test_apple_gpus_are_the_default_and_never_get_float64(zoo, monkeypatch):
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+            result = operator(*args, **kwargs or {})
+            dtypes.add(getattr(result, "dtype", None))
+            return result
+
+    paint, dtypes = exact("fire+fine", zoo, 64), set()
+    with Watch():
+        paint(photo(300, 80), color="style")
+    assert torch.float32 in dtypes and torch.float64 not in dtypes
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert pick_device().type == "mps"
 
 
 def test_a_trained_generator_paints_no_frame_around_a_sky():

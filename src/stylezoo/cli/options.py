@@ -20,3 +20,4 @@ Scale = Annotated[float, Option(help="The size of the strokes: 2 doubles them.")
 Seed = Annotated[
     int, Option(min=0, max=2**32 - 1, help="For the noise of coarse and fine modules.")
 ]
+Force = Annotated[bool, Option("--force", help="Replace files that stylezoo didn't write.")]

@@ -22,10 +22,7 @@ class _Exported(nn.Module):
         self.painter, self.noise = Painter(checkpoints, cpu, torch.float32), Noise(seed, cpu)
 
     def forward(self, image: Tensor) -> Tensor:
-        count, _, height, width = image.shape
-        return self.painter.forward(
-            image, self.noise(0, 0, height, width).expand(count, -1, -1, -1)
-        )
+        return self.painter.forward(image, self.noise)
 
 
 def export_onnx(checkpoints: list[Checkpoint], path: Path, seed: int = 0) -> None:

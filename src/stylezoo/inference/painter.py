@@ -1,7 +1,6 @@
-"""One network, or a coarse and a fine one, made ready for inference."""
+"""The one way to run a network, which the stylizer, exports and previews share."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
@@ -9,8 +8,10 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from stylezoo.images.color import grain
+from stylezoo.inference.tiling import WHOLE, Tile, Tiling
 from stylezoo.models import load_network
 from stylezoo.models.layers import Network
+from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Checkpoint
 
 
@@ -29,12 +30,32 @@ def _tuned(network: Network, device: torch.device, dtype: torch.dtype) -> Networ
     return network
 
 
-def with_margin(paint: Callable[[Tensor], Tensor], images: Tensor, margin: int) -> Tensor:
-    """`paint` on the images with their border repeated outwards, cut back to their size."""
-    if not margin:
-        return paint(images)
-    painted = paint(F.pad(images, (margin,) * 4, "replicate"))
-    return painted.narrow(2, margin, images.shape[2]).narrow(3, margin, images.shape[3])
+def run_network(
+    network: Network,
+    images: Tensor,
+    noise: Noise,
+    tiling: Tiling | None = None,
+    grain_only: bool = False,
+) -> Tensor:
+    """The network's pictures as users get them: with its margin and noise, and from 0 to 1.
+
+    Without a tiling, the images are float and on the network's device, and are painted whole.
+    """
+
+    def work(window: Tensor, tile: Tile) -> Tensor:
+        count, _, height, width = window.shape
+        field = window
+        if network.uses_noise:
+            top, left = (span.start for span in tile.window)
+            field = noise(top, left, height, width).expand(count, -1, -1, -1)
+        painted = network.paint(window, field)
+        return window + grain(painted) if grain_only else painted
+
+    margin, (height, width) = network.margin, images.shape[2:]
+    if margin:
+        images = F.pad(images, (margin,) * 4, "replicate")
+    painted = tiling.map(work, images) if tiling else work(images, WHOLE).clamp(0, 1)
+    return painted.narrow(2, margin, height).narrow(3, margin, width)
 
 
 class Painter(nn.Module):
@@ -44,20 +65,22 @@ class Painter(nn.Module):
         self, checkpoints: list[Checkpoint], device: torch.device, dtype: torch.dtype
     ) -> None:
         super().__init__()
-        self.stages = [
-            _tuned(load_network(each.config["architecture"], each.weights), device, dtype)
-            for each in checkpoints
-        ]
+        with torch.random.fork_rng(devices=[]):  # a new network draws weights before it loads any
+            self.stages = [
+                _tuned(load_network(each.config["architecture"], each.weights), device, dtype)
+                for each in checkpoints
+            ]
         self.networks = nn.ModuleList(self.stages)
         self.textures = [each.config["recipe"]["texture"] for each in checkpoints]
 
-    def stage(self, index: int, images: Tensor, noise: Tensor) -> Tensor:
-        painted = self.stages[index].paint(images, noise)
+    def stage(
+        self, index: int, images: Tensor, noise: Noise, tiling: Tiling | None = None
+    ) -> Tensor:
         # A fine texture draws a whole picture; in second place, only its grain is wanted.
-        return images + grain(painted) if index and self.textures[index] else painted
+        grain_only = index > 0 and self.textures[index]
+        return run_network(self.stages[index], images, noise, tiling, grain_only)
 
-    def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        for index, network in enumerate(self.stages):
-            paint = partial(self.stage, index, noise=noise)
-            images = with_margin(paint, images, network.margin).clamp(0, 1)
+    def forward(self, images: Tensor, noise: Noise, tilings: Sequence[Tiling] = ()) -> Tensor:
+        for index in range(len(self.stages)):
+            images = self.stage(index, images, noise, tilings[index] if tilings else None)
         return images

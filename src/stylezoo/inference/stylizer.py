@@ -1,6 +1,6 @@
 """What `stylezoo.load` returns."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import overload
 
 import torch
@@ -12,9 +12,9 @@ from stylezoo.errors import StylezooError
 from stylezoo.hardware import pick_device, pick_dtype
 from stylezoo.images.color import GUIDED_RADIUS, keep_colors, match_colors
 from stylezoo.images.io import check_size, opaque, with_alpha_of
-from stylezoo.images.tensors import to_dtype, to_float, to_image, to_pixels
+from stylezoo.images.tensors import to_dtype, to_image, to_pixels
 from stylezoo.inference.options import Options, Picture, open_picture
-from stylezoo.inference.painter import Painter, with_margin
+from stylezoo.inference.painter import Painter
 from stylezoo.inference.tiling import Tile, Tiling
 from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Checkpoint
@@ -51,6 +51,7 @@ class Stylizer:
         least = 0 if self.device.type == "cpu" else GPU_TILE
         self.tilings = [
             Tiling(
+                self.device,
                 max(each.tile, least),
                 each.reach,
                 each.multiple,
@@ -58,7 +59,7 @@ class Stylizer:
             )
             for each in self.painter.stages
         ]
-        self.finishing = Tiling(max(512, least), 2 * GUIDED_RADIUS)
+        self.finishing = Tiling(self.device, max(512, least), 2 * GUIDED_RADIUS)
 
     def __repr__(self) -> str:
         return f"<Stylizer {self.name} on {self.device}>"
@@ -158,28 +159,11 @@ class Stylizer:
         height, width = (max(1, round(side / options.scale)) for side in size)
         check_size(width, height, f"the image at scale {options.scale}")
         pictures = _resized(photos, (height, width))
-        for index in range(len(self.tilings)):
-            pictures = self._run_stage(index, pictures, options.seed)
+        pictures = self.painter(pictures, _noise(options.seed, self.device), self.tilings)
         pictures = _resized(pictures, size)
         if options.palette or options.keep_colors or options.mask or options.strength < 1:
             return self._finish(pictures, photos, options)
         return pictures
-
-    def _window(self, images: Tensor, tile: Tile) -> Tensor:
-        window = to_float(images[(..., *tile.window)].to(self.device))
-        return window.contiguous(memory_format=torch.channels_last)
-
-    def _run_stage(self, index: int, photos: Tensor, seed: int) -> Tensor:
-        network = self.painter.stages[index]
-
-        def work(some: Tensor, tile: Tile) -> Tensor:
-            noise = window = self._window(some, tile)
-            if network.uses_noise:
-                top, left = (span.start for span in tile.window)
-                noise = _noise(seed, self.device)(top, left, *window.shape[2:])
-            return self.painter.stage(index, window, noise.expand(len(window), -1, -1, -1))
-
-        return with_margin(partial(self.tilings[index].map, work), photos, network.margin)
 
     def _finish(self, pictures: Tensor, photos: Tensor, options: Options) -> Tensor:
         """Set the colours, then blend with the photo."""
@@ -189,13 +173,13 @@ class Stylizer:
             mask = to_pixels(options.mask.resize((width, height), Image.Resampling.BILINEAR))
 
         def finished(picture: Tensor, photo: Tensor) -> Tensor:
-            def work(some: Tensor, tile: Tile) -> Tensor:
-                styled, original = self._window(some, tile), self._window(photo, tile)
+            def work(styled: Tensor, tile: Tile) -> Tensor:
+                original = tile.read(photo, self.device)
                 if options.palette:
                     styled = match_colors(styled, *(x.to(self.device) for x in options.palette))
                 elif options.keep_colors:
                     styled = keep_colors(styled, original)
-                weight = 1 if mask is None else self._window(mask, tile)
+                weight = 1 if mask is None else tile.read(mask, self.device)
                 return original.lerp(styled.clamp(0, 1), options.strength * weight)
 
             return self.finishing.map(work, picture)

@@ -12,13 +12,20 @@ import torch
 from torch import Tensor
 
 from stylezoo.images.statistics import Statistic, tiler
-from stylezoo.images.tensors import to_dtype
+from stylezoo.images.tensors import to_dtype, to_float
 
 
 @dataclass(frozen=True)
 class Tile:
     window: tuple[slice, slice]  # the rows and columns that the function sees
     core: tuple[slice, slice]  # the ones that are kept
+
+    def read(self, images: Tensor, device: torch.device) -> Tensor:
+        """The window of float or uint8 images, as float32 on the device."""
+        window = images[(..., *self.window)]
+        if window.dtype == torch.float64:  # which Apple's GPUs lack
+            window = window.float()
+        return to_float(window.to(device)).contiguous(memory_format=torch.channels_last)
 
     def inner(self, x: Tensor) -> Tensor:
         """The core's part of `x`, which covers the window at some power-of-two stride."""
@@ -34,14 +41,15 @@ class Tile:
         return x[:, :, rows, columns]
 
 
-Work = Callable[[Tensor, Tile], Tensor]  # some images and a tile, to the result in its window
+WHOLE = Tile((slice(0, None),) * 2, (slice(0, None),) * 2)
+Work = Callable[[Tensor, Tile], Tensor]  # a window of some images and its tile, to the result there
 
 
 class _UnknownAverageError(Exception):
     """Ends a tile's run at the first average that is not known yet, with the tile's part of it."""
 
     def __init__(self, mean: Tensor, pixels: int) -> None:
-        self.total, self.pixels = mean.double() * pixels, pixels
+        self.total, self.pixels = mean * pixels, pixels
 
 
 def _run(work: Work, images: Tensor, tile: Tile, known: list[Tensor]) -> Tensor:
@@ -75,11 +83,12 @@ def _run_tiles(work: Work, images: Tensor, tiles: list[Tile]) -> Tensor:
                 pixels += part.pixels
         if not totals:
             return out
-        known.append((sum(totals[1:], totals[0]) / pixels).float())
+        known.append(torch.stack(totals).sum(0) / pixels)
 
 
 @dataclass(frozen=True)
 class Tiling:
+    device: torch.device
     side: int
     reach: int
     multiple: int = 1  # tiles start where the network's strides do
@@ -103,5 +112,9 @@ class Tiling:
             for window_columns, columns in self._spans(width, side)
         ]
         count = max(1, self.side**2 // (height * width))
-        results = [_run_tiles(work, some, tiles) for some in images.split(count)]
+
+        def on_window(some: Tensor, tile: Tile) -> Tensor:
+            return work(tile.read(some, self.device), tile)
+
+        results = [_run_tiles(on_window, some, tiles) for some in images.split(count)]
         return results[0] if len(results) == 1 else torch.cat(results)
