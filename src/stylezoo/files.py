@@ -3,15 +3,23 @@
 import hashlib
 import json
 import os
+import platform
+import re
 import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from stylezoo.errors import StylezooError, reason
+
+_HOST = hashlib.sha256(platform.node().encode()).hexdigest()[:8]
+_DRAFT = re.compile(r"\.(?:(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-)?[0-9a-f]{12}\.partial")
+ABANDONED_SECONDS = 24 * 3600
 
 
 def sha256_file(path: Path) -> str:
@@ -23,12 +31,32 @@ def sha256_json(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def _discard(draft: Path) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    with suppress(OSError):
+        draft.unlink()
+
+
+@cache  # once for each folder, however many files go into it
+def _clear_abandoned(folder: Path) -> None:
+    """Remove the drafts of killed processes. Another machine's can be judged only by their age."""
+    for draft in folder.glob(".*.partial"):
+        if name := _DRAFT.fullmatch(draft.name):
+            from psutil import pid_exists
+
+            with suppress(OSError):
+                old = time.time() - draft.stat().st_mtime > ABANDONED_SECONDS
+                if not pid_exists(int(name["pid"])) if name["host"] == _HOST else old:
+                    _discard(draft)
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden path beside `path`; the file or folder made there is renamed to `path`."""
-    draft = path.with_name(f".{secrets.token_hex(6)}.partial")
+    draft = path.with_name(f".{_HOST}-{os.getpid()}-{secrets.token_hex(6)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _clear_abandoned(path.parent.absolute())
         yield draft
         for written in [draft, *draft.rglob("*")]:
             if written.is_file():
@@ -38,9 +66,7 @@ def atomic(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise StylezooError(f"cannot write {path}: {reason(error)}") from error
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with suppress(OSError):
-            draft.unlink()
+        _discard(draft)
 
 
 def write_bytes(path: Path, data: bytes) -> None:

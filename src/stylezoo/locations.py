@@ -1,5 +1,6 @@
 """Where the package's own files and the user's workspace are."""
 
+import os
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -26,3 +27,9 @@ def find_workspace() -> Path | None:
     return next(
         (at for at in (here, *here.parents) if all((at / m).exists() for m in markers)), None
     )
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("STYLEZOO_CACHE") or user_cache_path("stylezoo")).expanduser()
