@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from stylezoo.config.recipe import Kind
+from stylezoo.config.architectures import Kind
 from stylezoo.config.schema import Strict, validate
 from stylezoo.config.yaml import read_yaml
 

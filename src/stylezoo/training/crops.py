@@ -22,7 +22,7 @@ def painting_crops(painting: Tensor, side: int, dice: Tensor) -> Tensor:
     """A square for each row of four uniform numbers: its size, place and mirroring."""
     size, x, y, mirror = (2 * dice - 1).T
     height, width = painting.shape[2:]
-    extent = side * MAGNIFICATION**size
+    extent = side * torch.pow(MAGNIFICATION, size)
     wide, high, zero = extent / width, extent / height, torch.zeros_like(size)
     rows = [
         *(torch.where(mirror < 0, -wide, wide), zero, x * (1 - wide).clamp_min(0)),

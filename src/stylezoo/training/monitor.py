@@ -14,6 +14,7 @@ from stylezoo.files import atomic, sha256_file, write_json
 from stylezoo.hardware import describe
 from stylezoo.images.io import save_image
 from stylezoo.images.tensors import to_image
+from stylezoo.inference.painter import run_network
 from stylezoo.losses.heads import FITTED
 from stylezoo.losses.pretrained import trunk_file
 from stylezoo.models import dump_network
@@ -56,8 +57,7 @@ class Monitor:
         if ("held_out", step) in self._recorded:
             return
         network, objective, photos = self.trainer.network, self.trainer.objective, self.held_out
-        noise = Noise(0, photos.device)(0, 0, *photos.shape[2:]).expand(len(photos), -1, -1, -1)
-        pictures = network.eval().paint(photos, noise).clamp(0, 1)
+        pictures = run_network(network.eval(), photos, Noise(0, photos.device))
         network.train()
         terms = objective(pictures, objective.targets(photos))
         preview = f"previews/{step}.jpg"

@@ -74,9 +74,11 @@ class Optimizer:
 
     def _adam(self, grad: Tensor, rate: Tensor) -> None:
         step = self.state["step"].add_(1)
-        mean = self.state["mean"].lerp_(grad, 1 - self.betas[0]) / (1 - self.betas[0] ** step)
+        mean = self.state["mean"].lerp_(grad, 1 - self.betas[0]) / (
+            1 - torch.pow(self.betas[0], step)
+        )
         square = self.state["square"].lerp_(grad**2, 1 - self.betas[1]) / (
-            1 - self.betas[1] ** step
+            1 - torch.pow(self.betas[1], step)
         )
         # 1e-6, not 1e-8: a bias before a norm has rounding noise for a gradient, and must rest.
         _subtract(self.others, rate * mean / (square.sqrt() + 1e-6))

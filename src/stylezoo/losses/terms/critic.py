@@ -18,7 +18,7 @@ class _UnitConv(nn.Conv2d):
 
     def forward(self, x: Tensor) -> Tensor:
         assert self.bias is not None
-        weight = self.weight / self.weight.norm(dim=(1, 2, 3), keepdim=True)
+        weight = self.weight / torch.linalg.vector_norm(self.weight, dim=(1, 2, 3), keepdim=True)
         return self._conv_forward(x, weight.to(x.dtype), self.bias.to(x.dtype))
 
 
