@@ -30,6 +30,7 @@ stages:
         - src/stylezoo/data/sharding.py
         - src/stylezoo/data/sources.py
         - src/stylezoo/images/io.py
+        - src/stylezoo/images/spaces.py
       params: ["data.${key}"]
       outs: ["build/data/${key}"]
 

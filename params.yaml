@@ -4,8 +4,8 @@
 # entries that a profile ships under `data` and `models`.
 profile: starter
 
-# The folder that models are published to.
-zoo: zoo
+# The folder that models are published to. They are listed on top of the shipped ones.
+zoo: local-zoo
 
 # These never change what a model learns.
 launch:

@@ -15,6 +15,7 @@ import torch
 
 from stylezoo.config.editing import editing
 from stylezoo.config.recipe import Recipe, with_defaults
+from stylezoo.config.schema import merged
 from stylezoo.config.workspace import Workspace
 from stylezoo.images.io import color_statistics, load_image
 from stylezoo.locations import STARTER
@@ -64,8 +65,12 @@ def random_network(architecture, seed=0):
     return network.eval()
 
 
-def add_version(folder, name, architecture="fine", seed=0, objection=None, title="A title"):
-    kind = "generator" if architecture in ("fire", "johnson") else architecture.split("-")[0]
+def add_version(folder, name, architecture="fine", seed=0, objection=None, title="A title", **more):
+    kind = (
+        "generator"
+        if architecture.split("-")[0] not in ("coarse", "fine")
+        else architecture.split("-")[0]
+    )
     settings = {"kind": kind, "texture": "texture" in architecture, "architecture": architecture}
     colors = color_statistics(photo(name="bison"))
     config = {
@@ -79,7 +84,9 @@ def add_version(folder, name, architecture="fine", seed=0, objection=None, title
         "measured_on": {"photos": 1, "size": 256, "hardware": "CPU", "data_sha256": "0"},
     }
     weights = dump_network(random_network(architecture, seed))
-    return writing.publish(folder, name, config, weights, encoded(photo()), lambda _: objection)
+    return writing.publish(
+        folder, name, merged(config, more), weights, encoded(photo()), lambda _: objection
+    )
 
 
 def make_workspace(root):

@@ -76,6 +76,7 @@ def built(tmp_path_factory):
 def test_repro_publishes_one_model_of_each_kind(built):
     root, env = built
     listed = json.loads(run("stylezoo", "list", "--json", cwd=root, **env))
+    listed = [model for model in listed if model["from"] != "shipped"]
     assert sorted(model["kind"] for model in listed) == ["coarse", "fine", "generator"]
     assert all(
         0 < model["metrics"]["style_left"] < 1 and model["metrics"]["edge_rmse"] for model in listed

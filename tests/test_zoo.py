@@ -17,7 +17,7 @@ from stylezoo.config.recipe import Loss
 from stylezoo.config.workspace import Workspace, read_profile
 from stylezoo.evaluation.previews import preview_jpeg
 from stylezoo.images.io import load_image
-from stylezoo.pipeline.sync import refresh_gallery
+from stylezoo.pipeline.gallery import refresh_gallery
 from stylezoo.zoo import writing
 from stylezoo.zoo.store import Zoo, open_zoo
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
+USER_AGENT = "stylezoo (a zoo of style-transfer networks)"  # some hosts refuse a library's own
 STARTER = PACKAGE / "starter"
 # dvc.yaml, pipelines/, cluster/ and zoo/: the checkout's own, or a wheel's copy of them.
 HOME = PACKAGE / "_home" if (PACKAGE / "_home").is_dir() else PACKAGE.parents[1]
@@ -27,6 +28,11 @@ def find_workspace() -> Path | None:
     return next(
         (at for at in (here, *here.parents) if all((at / m).exists() for m in markers)), None
     )
+
+
+def expanded(text: str) -> Path:
+    """A path from a settings file, with `~` and `$VARIABLE` read as a shell would."""
+    return Path(os.path.expandvars(text)).expanduser()
 
 
 def cache_folder() -> Path:

@@ -34,12 +34,7 @@ def is_own(path: Path, signature: bytes | None = None) -> bool:
     return False
 
 
-def protect(
-    targets: list[Path],
-    sources: Iterable[Path] = (),
-    force: bool = False,
-    signature: bytes | None = None,
-) -> None:
+def protect(targets: list[Path], sources: Iterable[Path] = (), force: bool = False) -> None:
     """Refuse, before any work, targets that are someone else's files or can't be written.
 
     Even `force` doesn't replace a folder, or one of `sources` under any name.
@@ -58,7 +53,7 @@ def protect(
             )
         if not target.is_file():
             raise StylezooError(f"cannot write {target}: it is a folder or a device")
-    if not force and (foreign := [path for path in existing if not is_own(path, signature)]):
+    if not force and (foreign := [path for path in existing if not is_own(path)]):
         more = f" (and {len(foreign) - 1} more)" if foreign[1:] else ""
         raise StylezooError(
             f"{foreign[0]}{more} exists and is not as stylezoo wrote it; "

@@ -24,7 +24,11 @@ def _workspace(*models: str) -> Workspace:
 @commands.command()
 def check() -> None:
     """Validate params.yaml and the files that it names."""
-    _workspace().check_files()
+    from stylezoo.pipeline.publish import check_zoo
+
+    workspace = _workspace()
+    workspace.check_files()
+    check_zoo(workspace)
 
 
 @commands.command()

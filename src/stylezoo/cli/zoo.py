@@ -1,37 +1,50 @@
-"""The commands that look into a zoo, or change its champions."""
+"""The commands that look into a zoo, or copy from it."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
+from stylezoo.cli import curating
 from stylezoo.cli.options import Json, Out, Ref, ZooLocation
 from stylezoo.cli.tables import print_table
-from stylezoo.errors import StylezooError
-from stylezoo.locations import PACKAGE, find_workspace
 from stylezoo.progress import say
+from stylezoo.zoo.index import Entry
 from stylezoo.zoo.metrics import LABELS, labelled, shown
-from stylezoo.zoo.store import RemoteZoo, open_zoo
+from stylezoo.zoo.store import BUNDLED, Zoo, open_zoo
+from stylezoo.zoo.terms import VERDICTS, sources
 
 commands = Typer()
+commands.add_typer(curating.commands)
+
+
+def _origin(source: Zoo, entry: Entry) -> str:
+    layer = source.layer_of(entry)
+    if "://" in layer.location:
+        return layer.address
+    folder = Path(layer.location).expanduser().resolve()
+    return "shipped" if folder == BUNDLED.resolve() else os.path.relpath(folder)
 
 
 @commands.command("list")
 def list_models(as_json: Json = False, zoo: ZooLocation = None) -> None:
-    """Show the champion of each model."""
-    index = open_zoo(zoo).index
-    champions = index.all_champions()
+    """Show the champion of each model, and which zoo it is from."""
+    source = open_zoo(zoo)
+    champions = source.index.all_champions()
     if as_json:
-        versions = {
-            name: [entry.version for entry in index.versions(name)] for name in index.champions
-        }
-        print(
-            json.dumps(
-                [vars(e) | {"sha256": e.sha256, "versions": versions[e.name]} for e in champions],
-                indent=2,
-            )
-        )
+        models = [
+            vars(entry)
+            | {
+                "sha256": entry.sha256,
+                "versions": [each.version for each in source.index.versions(entry.name)],
+                "from": _origin(source, entry),
+                "terms": source.terms(source.config(entry)),
+            }
+            for entry in champions
+        ]
+        print(json.dumps(models, indent=2))
         return
     rows = [
         (
@@ -39,27 +52,24 @@ def list_models(as_json: Json = False, zoo: ZooLocation = None) -> None:
             e.kind + " texture" * e.texture,
             f"v{e.version}",
             shown(e.metrics.get("style_left")),
+            _origin(source, e),
             e.title,
         )
         for e in champions
     ]
-    print_table([("NAME", "KIND", "VERSION", "STYLE LEFT", "TITLE"), *rows])
+    print_table([("NAME", "KIND", "VERSION", "STYLE LEFT", "FROM", "TITLE"), *rows])
 
 
 @commands.command()
 def info(ref: Ref, as_json: Json = False, zoo: ZooLocation = None) -> None:
-    """Show a model's credits, training and metrics."""
+    """Show a model's terms, training and metrics."""
     source = open_zoo(zoo)
     entry = source.index.find(ref)
     config, champion = source.config(entry), source.index.find(entry.name)
+    terms, origin = source.terms(config), _origin(source, entry)
     if as_json:
-        print(
-            json.dumps(
-                config
-                | {"kind": entry.kind, "sha256": entry.sha256, "champion": entry == champion},
-                indent=2,
-            )
-        )
+        standing = {"kind": entry.kind, "sha256": entry.sha256, "champion": entry == champion}
+        print(json.dumps(config | standing | {"from": origin, "terms": terms}, indent=2))
         return
     recipe, versions = config["recipe"], source.index.versions(entry.name)
     length = f"{recipe['steps']} steps of {recipe['batch']} crops of {recipe['crop']} px"
@@ -70,8 +80,9 @@ def info(ref: Ref, as_json: Json = False, zoo: ZooLocation = None) -> None:
             "Versions",
             ", ".join(f"v{each.version}" + " (champion)" * (each == champion) for each in versions),
         ),
-        ("Style", config["style"]["credit"]),
-        ("Photos", config["data"]["credit"]),
+        ("From", origin),
+        ("Commercial use", VERDICTS[terms["commercial"]]),
+        *((part, f"{credit} [{verdict}]") for part, credit, verdict in sources(terms)),
         ("Training", length + (f", from {recipe['parent']}" if recipe["parent"] else "")),
         ("sha256", entry.sha256),
     ]
@@ -79,24 +90,31 @@ def info(ref: Ref, as_json: Json = False, zoo: ZooLocation = None) -> None:
 
 
 @commands.command()
-def download(ref: Ref, out: Out, zoo: ZooLocation = None) -> None:
-    """Copy one version into a folder, which then serves as a zoo."""
+def download(
+    styles: Annotated[list[str], Argument(help="Each is NAME, NAME@vN or COARSE+FINE.")],
+    out: Out,
+    zoo: ZooLocation = None,
+) -> None:
+    """Copy versions into a folder, which then serves as a zoo."""
     from stylezoo.zoo import writing
 
     source = open_zoo(zoo)
-    print(writing.download(source, source.index.find(ref), out))
+    entries = [source.index.find(ref.strip()) for style in styles for ref in style.split("+")]
+    for entry in {entry.ref: entry for entry in entries}.values():
+        print(writing.download(source, entry, out))
 
 
 @commands.command()
 def verify(zoo: ZooLocation = None) -> None:
     """Check that every version is there and whole."""
-    source = open_zoo(zoo)
-    faults = source.faults()
+    layers = open_zoo(zoo).layers
+    faults = [fault for layer in layers for fault in layer.faults()]
     for fault in faults:
         say(f"stylezoo: {fault}")
     if faults:
         raise Exit(1)
-    print(f"all {len(source.index.entries)} versions in {source} are whole")
+    for layer in layers:
+        print(f"all {len(layer.index.entries)} versions in {layer} are whole")
 
 
 @commands.command()
@@ -133,23 +151,3 @@ def compare(
     out = out or Path(f"compare-{entries[0].ref}-{entries[1].ref}.jpg")
     save_image(comparison([Stylizer(source.checkpoints(entry.ref)) for entry in entries]), out)
     print(f"{out} shows {entries[0].ref} above {entries[1].ref}")
-
-
-@commands.command()
-def promote(ref: Ref, zoo: ZooLocation = None) -> None:
-    """Make a version its model's champion, or roll back to it."""
-    from stylezoo.config.workspace import Workspace
-    from stylezoo.pipeline.sync import refresh_gallery, sync
-    from stylezoo.training.tracking import in_background
-    from stylezoo.zoo import writing
-
-    source = open_zoo(zoo)
-    folder = Path(source.location).expanduser().resolve()
-    if isinstance(source, RemoteZoo) or folder.is_relative_to(PACKAGE):
-        raise StylezooError(f"{source} is read-only; name a folder with --zoo")
-    entry = writing.promote(folder, source.index.find(ref).ref)
-    print(f"{entry.ref} is the champion")
-    refresh_gallery(folder)
-    if find_workspace() and (workspace := Workspace.find()).zoo.resolve() == folder:
-        with in_background(workspace, lambda store: sync(workspace, store, [], [entry.name])):
-            pass

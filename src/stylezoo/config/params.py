@@ -20,6 +20,7 @@ class Dataset(Strict):
     held_out_count: int = Field(default=32, ge=1, le=1024)
     size: int = Field(default=288, ge=32, le=4096)
     credit: str | None = None
+    commercial: bool | None = None
 
 
 class Label(Strict):
@@ -28,6 +29,7 @@ class Label(Strict):
     style: str
     title: str | None = None
     credit: str | None = None
+    commercial: bool | None = None  # whether the style's terms allow it
 
 
 class Launch(Strict):

@@ -9,7 +9,7 @@ from stylezoo.config.recipe import Recipe, with_defaults
 from stylezoo.config.schema import merged, validate
 from stylezoo.config.yaml import read_yaml
 from stylezoo.errors import StylezooError
-from stylezoo.locations import find_workspace
+from stylezoo.locations import expanded, find_workspace
 
 PARAMS = "params.yaml"
 
@@ -89,7 +89,7 @@ class Workspace:
         return list(dict.fromkeys(names or self.recipes))
 
     def path(self, text: str) -> Path:
-        return self.root / Path(text).expanduser()
+        return self.root / expanded(text)
 
     def shards(self, dataset: str) -> Path:
         return self.root / "build" / "data" / dataset

@@ -1,12 +1,13 @@
 """index.json, which alone says what a zoo holds. Plain dataclasses keep `list` quick to start."""
 
 import difflib
+import hashlib
 import json
 import re
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from stylezoo.errors import StylezooError
+from stylezoo.errors import StylezooError, reason
 
 FORMAT = 1
 INDEX = "index.json"
@@ -16,7 +17,7 @@ WEIGHTS, CONFIG, CARD, PREVIEW = FILES = (
     "README.md",
     "preview.jpg",
 )
-_NAME = re.compile(r"[a-z][a-z0-9_-]*")
+NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
@@ -34,10 +35,17 @@ class Entry:
 
     def __post_init__(self) -> None:
         # Names, numbers and hashes become paths, in the zoo and in the cache.
-        if not _NAME.fullmatch(self.name) or self.version < 1:
+        if not NAME.fullmatch(self.name) or self.version < 1:
             raise ValueError(f"{self.ref!r} is not a model's name")
         if not all(_SHA256.fullmatch(self.files[file]) for file in FILES):
             raise ValueError(f"{self.ref} has a malformed hash")
+
+    @classmethod
+    def of(cls, config: dict[str, Any], files: dict[str, bytes]) -> Self:
+        hashes = {file: hashlib.sha256(data).hexdigest() for file, data in files.items()}
+        name, version, recipe = config["name"], config["version"], config["recipe"]
+        facts = recipe["kind"], recipe["texture"], config["title"], config["metrics"]
+        return cls(name, version, *facts, hashes)
 
     @property
     def ref(self) -> str:
@@ -56,6 +64,18 @@ class Entry:
 class Index:
     entries: list[Entry] = field(default_factory=list)
     champions: dict[str, int] = field(default_factory=dict)
+    withdrawn: dict[str, str] = field(default_factory=dict)  # NAME@vN, and its tensors' sha256
+
+    @classmethod
+    def layered(cls, indexes: list["Index"]) -> Self:
+        """One view of several zoos, in which a name or a version means the first that has it."""
+        view, taken = cls(), set[str]()
+        for index in indexes:
+            view.entries += [entry for entry in index.entries if entry.ref not in taken]
+            taken |= {entry.ref for entry in index.entries}
+            view.champions = index.champions | view.champions
+            view.withdrawn = index.withdrawn | view.withdrawn
+        return view
 
     @classmethod
     def parse(cls, data: bytes, where: object) -> Self:
@@ -70,8 +90,10 @@ class Index:
                     )
                     index.entries.append(Entry(name, int(number), *facts))
                 index.champions[name] = int(model["champion"])
+            index.withdrawn = dict(values.get("withdrawn", {}))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise StylezooError(f"{where} has a damaged {INDEX}: {error!r}") from error
+            hint = "; after a merge, run `stylezoo repair`" if b"\n<<<<<<< " in data else ""
+            raise StylezooError(f"{where} has a damaged {INDEX}: {reason(error)}{hint}") from error
         return index
 
     def dump(self) -> dict[str, Any]:
@@ -88,7 +110,8 @@ class Index:
                 "champion": champion.version,
                 "versions": versions,
             }
-        return {"format": FORMAT, "models": models}
+        withdrawn = {"withdrawn": dict(sorted(self.withdrawn.items()))} if self.withdrawn else {}
+        return {"format": FORMAT, "models": models} | withdrawn
 
     def versions(self, name: str) -> list[Entry]:
         return sorted(
@@ -104,6 +127,8 @@ class Index:
     def find(self, ref: str) -> Entry:
         """`NAME@vN`, or a bare name's champion."""
         name, at, wanted = ref.partition("@")
+        if ref in self.withdrawn and all(entry.ref != ref for entry in self.entries):
+            raise StylezooError(f"{ref} was withdrawn from the zoo")
         if name not in self.champions:
             near = difflib.get_close_matches(name.lower(), self.champions, n=1, cutoff=0.5)
             hint = f"did you mean {near[0]}?" if near else "`stylezoo list` shows what it has"

@@ -8,14 +8,23 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from stylezoo.files import write_text
+from stylezoo.outputs import is_own, protect
+from stylezoo.text import printable
+from stylezoo.zoo import terms
 from stylezoo.zoo.index import Entry, Index
 from stylezoo.zoo.metrics import labelled, shown
 from stylezoo.zoo.store import Zoo
 
+# Each page, its template, and words that every release has written into it.
+PAGES = (
+    ("README.md", "gallery.md", b"adds metrics and downloads. Both pages are generated."),
+    ("index.html", "gallery.html", b"To use one, give this page's folder as the zoo:"),
+)
+
 
 def markdown_text(text: object) -> str:
     """One line in which nothing is markup, raw HTML or a bare link."""
-    line = " ".join(str(text).split())
+    line = printable(" ".join(str(text).split()))
     return re.sub(r"[\\`*_\[\]<>&|#~$@!]|:(?=//)|(?<=www)\.", lambda m: f"&#{ord(m[0])};", line)
 
 
@@ -51,19 +60,31 @@ _templates = Environment(
     keep_trailing_newline=True,
 )
 _templates.filters |= {"md": markdown_text, "labelled": labelled, "shown": shown}
-_templates.globals["cell_path"] = cell_path
+_templates.globals |= {"cell_path": cell_path, "sources": terms.sources, "verdicts": terms.VERDICTS}
 
 
 def model_card(config: dict[str, Any]) -> str:
     return _templates.get_template("card.md").render(config)
 
 
+def foreign_pages(folder: Path) -> list[Path]:
+    """The files that have a gallery page's name and are someone else's."""
+    pages = {folder / page: signature for page, _, signature in PAGES}
+    return [page for page, words in pages.items() if page.exists() and not is_own(page, words)]
+
+
+def protect_gallery(folder: Path, force: bool) -> None:
+    protect(foreign_pages(folder), force=force)
+
+
 def write_gallery(folder: Path, index: Index) -> None:
     zoo = Zoo(folder)
     rows, columns = grid(index)
     models = [(entry, zoo.config(entry)) for entry in index.all_champions()]
-    for template, page in (("gallery.md", "README.md"), ("gallery.html", "index.html")):
+    for page, template, _ in PAGES:
         text = _templates.get_template(template).render(
-            index=index, models=models, rows=rows, columns=columns
+            zoo=zoo, index=index, models=models, rows=rows, columns=columns
         )
         write_text(folder / page, text)
+    if not (folder / ".nojekyll").exists():  # or GitHub Pages would drop _grid/
+        write_text(folder / ".nojekyll", "")

@@ -1,20 +1,20 @@
-"""Reading a zoo, in a folder or at any URL that fsspec reaches. Every file is hash-checked."""
+"""Reading models: from a zoo, from zoos in layers, or from a path. Files are hash-checked."""
 
 import hashlib
 import json
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from stylezoo.errors import StylezooError, reason
-from stylezoo.files import write_bytes
-from stylezoo.locations import HOME, find_workspace
-from stylezoo.progress import say
-from stylezoo.zoo.index import CONFIG, FILES, INDEX, WEIGHTS, Entry, Index, check_format
+from stylezoo.files import read_json
+from stylezoo.locations import HOME, expanded, find_workspace
+from stylezoo.zoo.index import CONFIG, FILES, INDEX, NAME, WEIGHTS, Entry, Index, check_format
+from stylezoo.zoo.terms import Terms, work_out
+from stylezoo.zoo.weights import read_description
 
 BUNDLED = HOME / "zoo"
 
@@ -28,14 +28,50 @@ class Checkpoint:
     weights: bytes
 
 
+def _current(config: Any, where: object) -> dict[str, Any]:
+    """A stored config as today's code reads it."""
+    try:
+        check_format(config, where)
+        config["recipe"]["loss"].setdefault("palette", 0.0)  # an entry may lack a term of weight 0
+        if not NAME.fullmatch(config["name"]) or not isinstance(config.get("version", 1), int):
+            raise ValueError("its name is not a model's")  # it may become a file's name
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise StylezooError(f"{where} does not describe a model: {error!r}") from error
+    return dict(config)
+
+
+def _is_path(text: str) -> bool:
+    """A name wins over a folder of that name, which `./NAME` gives."""
+    if NAME.fullmatch(text.partition("@")[0]):
+        return False
+    return Path(text).name != text or text.endswith(".safetensors") or Path(text).exists()
+
+
+def _check_pair(refs: list[str], kinds: list[str]) -> None:
+    style = "+".join(refs)
+    if len(kinds) == 2 and kinds[0] == "fine" != kinds[1]:
+        raise StylezooError(
+            f"{style} is in the wrong order: the fine module goes last, as in {refs[1]}+{refs[0]}"
+        )
+    if len(kinds) > 1 and (kinds[0] == "fine" or kinds[1:] != ["fine"]):
+        raise StylezooError(
+            f"{style} joins {' + '.join(kinds)}; "
+            "a pair is a coarse module or a generator, then a fine module"
+        )
+
+
 class Zoo:
     """A zoo in a folder."""
 
     def __init__(self, location: str | Path) -> None:
         self.location = str(location)
 
+    @property
+    def address(self) -> str:
+        return re.sub(r"(?<=://)[^/]*@", "", self.location)  # without credentials
+
     def __str__(self) -> str:
-        return "the zoo at " + re.sub(r"(?<=://)[^/]*@", "", self.location)  # without credentials
+        return f"the zoo at {self.address}"
 
     def _get(self, path: str) -> bytes:
         try:
@@ -47,124 +83,136 @@ class Zoo:
     def index(self) -> Index:
         return Index.parse(self._get(INDEX), self)
 
-    def _checked(self, entry: Entry, file: str) -> bytes:
+    @property
+    def layers(self) -> list["Zoo"]:
+        """The single zoos that make this one, the topmost first."""
+        return [self]
+
+    def layer_of(self, entry: Entry) -> "Zoo":
+        return next(layer for layer in self.layers if entry in layer.index.entries)
+
+    def checked(self, entry: Entry, file: str) -> bytes:
+        """A file from the zoo itself, whatever the cache holds."""
         data = self._get(f"{entry.folder}/{file}")
         if hashlib.sha256(data).hexdigest() != entry.files[file]:
             raise StylezooError(
                 f"{entry.folder}/{file} in {self} does not match its sha256: it is damaged or was "
-                "changed; restore it from a copy"
+                "changed; restore it from a copy, or from git with `stylezoo repair`"
             )
         return data
 
     def read(self, entry: Entry, file: str) -> bytes:
-        return self._checked(entry, file)
+        return self.checked(entry, file)
 
     def config(self, entry: Entry) -> dict[str, Any]:
-        config: dict[str, Any] = json.loads(self.read(entry, CONFIG))
-        check_format(config, entry.ref)
-        config["recipe"]["loss"].setdefault("palette", 0.0)  # an entry may lack a term of weight 0
-        return config
+        return _current(json.loads(self.read(entry, CONFIG)), entry.ref)
 
-    def checkpoints(self, style: str) -> list[Checkpoint]:
-        """The one model, or the coarse and the fine one, that `style` names."""
+    def with_weights(self, sha256: str | None) -> Entry | None:
+        """The version with this weights file, even if a higher layer has one of its name."""
+        entries = (entry for layer in self.layers for entry in layer.index.entries)
+        return next((entry for entry in entries if entry.sha256 == sha256), None)
+
+    def lineage(self, entry: Entry | None) -> list[Entry]:
+        """A version, its parent and so on, as far as this zoo has them."""
+        line = []
+        while entry and entry not in line:
+            line.append(entry)
+            entry = self.with_weights(self.config(entry)["recipe"]["parent_sha256"])
+        return line
+
+    def terms(self, config: dict[str, Any]) -> Terms:
+        """The terms that a config holds, or else those of its sources and its ancestors'."""
+        if "terms" in config:
+            return dict(config["terms"])
+        terms = None
+        for ancestor in self.lineage(self.with_weights(config["recipe"]["parent_sha256"]))[::-1]:
+            described = self.config(ancestor)
+            terms = described.get("terms") or work_out(described, terms)
+        return work_out(config, terms)
+
+    def checkpoints(self, style: str | Path) -> list[Checkpoint]:
+        """The one model, or the coarse and the fine one, that `style` names or is the path of."""
+        if isinstance(style, Path) or (_is_path(style) and Path(style).exists()):
+            return [self._from_path(Path(style))]
         refs = [ref.strip() for ref in style.split("+")]
-        entries = [self.index.find(ref) for ref in refs]
-        kinds = [entry.kind for entry in entries]
-        if len(kinds) == 2 and kinds[0] == "fine" != kinds[1]:
-            raise StylezooError(
-                f"{style} is in the wrong order: the fine module goes last, "
-                f"as in {refs[1]}+{refs[0]}"
-            )
-        if len(kinds) > 1 and (kinds[0] == "fine" or kinds[1:] != ["fine"]):
-            raise StylezooError(
-                f"{style} joins {' + '.join(kinds)}; "
-                "a pair is a coarse module or a generator, then a fine module"
-            )
-        return [
-            Checkpoint(entry.ref, self.config(entry), self.read(entry, WEIGHTS))
-            for entry in entries
+        found = [
+            self._from_path(Path(ref)) if _is_path(ref) else self.checkpoint(self.index.find(ref))
+            for ref in refs
         ]
+        _check_pair(refs, [each.config["recipe"]["kind"] for each in found])
+        return found
+
+    def checkpoint(self, entry: Entry) -> Checkpoint:
+        return Checkpoint(entry.ref, self.config(entry), self.read(entry, WEIGHTS))
+
+    def _from_path(self, path: Path) -> Checkpoint:
+        """A version's folder, or a weights file."""
+        path = path.expanduser()
+        file = path / WEIGHTS if path.is_dir() else path
+        if not file.is_file():
+            raise StylezooError(f"there is no {file}; give a name, a version's folder or weights")
+        weights, description = file.read_bytes(), read_description(file)
+        if file.name == WEIGHTS and (beside := file.with_name(CONFIG)).exists():
+            config = _current(read_json(beside), beside)
+            return Checkpoint(f"{config['name']}@v{config['version']}", config, weights)
+        if description:
+            config = _current(description, file)
+            return Checkpoint(config["name"], config, weights)
+        if entry := self.with_weights(hashlib.sha256(weights).hexdigest()):
+            return Checkpoint(entry.ref, self.config(entry), weights)
+        raise StylezooError(
+            f"{file} does not say what it is, and no zoo at hand lists it; "
+            f"put it in a folder as {WEIGHTS}, with its {CONFIG}"
+        )
 
     def faults(self) -> list[str]:
-        """What is missing or damaged in the zoo itself, whatever the cache holds."""
+        """Each listed file that is missing or damaged."""
         faults = []
         for entry in self.index.entries:
             for file in FILES:
                 try:
-                    self._checked(entry, file)
+                    self.checked(entry, file)
                 except StylezooError as error:
                     faults.append(str(error))
         return faults
 
 
-class RemoteZoo(Zoo):
-    """Files are cached under their hash, and the last index serves when the zoo is unreachable."""
+class LayeredZoo(Zoo):
+    """A folder's models on top of the shipped ones. The folder need not hold a zoo yet."""
 
     @cached_property
-    def _cache(self) -> Path:
-        from platformdirs import user_cache_path
+    def _layers(self) -> list[Zoo]:
+        folders = dict.fromkeys(Path(each).resolve() for each in (self.location, BUNDLED))
+        return [Zoo(folder) for folder in folders if (folder / INDEX).exists()]
 
-        return Path(os.environ.get("STYLEZOO_CACHE") or user_cache_path("stylezoo"))
-
-    def _get(self, path: str) -> bytes:
-        import fsspec
-
-        options = {}
-        if self.location.startswith(("http://", "https://")):
-            from aiohttp import ClientTimeout
-
-            timeout = ClientTimeout(sock_connect=10, sock_read=20)
-            options = {"client_kwargs": {"timeout": timeout, "trust_env": True}}
-        try:
-            filesystem, url = fsspec.url_to_fs(f"{self.location.rstrip('/')}/{path}", **options)
-            return bytes(filesystem.cat_file(url))
-        except Exception as error:  # each of fsspec's back ends raises its own
-            why = "it is not there" if isinstance(error, FileNotFoundError) else reason(error)[:160]
-            raise StylezooError(f"cannot read {path} from {self}: {why}") from error
-
-    def _keep(self, path: Path, data: bytes) -> None:
-        with suppress(StylezooError):  # a read-only home costs only the next download
-            write_bytes(path, data)
+    @property
+    def layers(self) -> list[Zoo]:
+        return self._layers
 
     @cached_property
     def index(self) -> Index:
-        key = hashlib.sha256(self.location.rstrip("/").encode()).hexdigest()
-        cached = self._cache / "indexes" / key
-        try:
-            data = self._get(INDEX)
-        except StylezooError:
-            if not cached.exists():
-                raise
-            say(f"stylezoo: {self} is unreachable; using what was downloaded earlier")
-            return Index.parse(cached.read_bytes(), self)
-        index = Index.parse(data, self)
-        self._keep(cached, data)
-        return index
+        return Index.layered([layer.index for layer in self.layers])
 
-    def read(self, entry: Entry, file: str) -> bytes:
-        cached = self._cache / "files" / entry.files[file]
-        if (
-            cached.exists()
-            and hashlib.sha256(data := cached.read_bytes()).hexdigest() == cached.name
-        ):
-            return data
-        data = self._checked(entry, file)
-        self._keep(cached, data)
-        return data
+    def checked(self, entry: Entry, file: str) -> bytes:
+        return self.layer_of(entry).checked(entry, file)
 
 
 def open_zoo(location: str | Path | None = None) -> Zoo:
-    location = location or os.environ.get("STYLEZOO_ZOO") or _default_folder()
-    return RemoteZoo(location) if "://" in str(location) else Zoo(location)
+    """The zoo that is named, alone; or else the workspace's on top of the shipped one."""
+    if not (location := location or os.environ.get("STYLEZOO_ZOO")):
+        return LayeredZoo(_own_folder())
+    location = re.sub(r"/index\.(html|json)(#.*)?$", "", str(location))
+    if "://" not in location:
+        return Zoo(location)
+    from stylezoo.zoo.remote import RemoteZoo
+
+    return RemoteZoo(location.rstrip("/"))
 
 
-def _default_folder() -> Path:
-    folder = Path("zoo")
-    if root := find_workspace():
-        from stylezoo.config.yaml import read_yaml
+def _own_folder() -> Path:
+    if not (root := find_workspace()):
+        return Path("zoo")
+    from stylezoo.config.yaml import read_yaml
 
-        params = read_yaml(root / "params.yaml")
-        folder = (
-            root / Path(str(params.get("zoo")) if isinstance(params, dict) else folder).expanduser()
-        )
-    return folder if (folder / INDEX).exists() else BUNDLED
+    params = read_yaml(root / "params.yaml")
+    return root / expanded(str(params.get("zoo")) if isinstance(params, dict) else "zoo")

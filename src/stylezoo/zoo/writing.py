@@ -1,6 +1,5 @@
 """Changing a zoo in a folder. Replacing index.json is the one step that makes a change real."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Callable, Iterator
@@ -14,7 +13,8 @@ from stylezoo.errors import StylezooError
 from stylezoo.files import atomic, sha256_file, write_json
 from stylezoo.zoo.index import CARD, CONFIG, FILES, FORMAT, INDEX, PREVIEW, WEIGHTS, Entry, Index
 from stylezoo.zoo.pages import model_card
-from stylezoo.zoo.store import Zoo
+from stylezoo.zoo.store import LayeredZoo, Zoo
+from stylezoo.zoo.weights import described, tensors_sha256
 
 
 @contextmanager
@@ -37,19 +37,17 @@ def _holds(folder: Path, entry: Entry) -> bool:
     return all(path.is_file() and sha256_file(path) == sha256 for path, sha256 in paths.items())
 
 
-def _draft(
-    name: str, version: int, config: dict[str, Any], weights: bytes, preview: bytes
+def drafted(
+    config: dict[str, Any], weights: bytes, preview: bytes
 ) -> tuple[Entry, dict[str, bytes]]:
-    config = {"format": FORMAT, "name": name, "version": version, **config}
+    """The version that a whole config describes, and its files."""
     files = {
         WEIGHTS: weights,
         CONFIG: json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n",
         CARD: model_card(config).encode(),
         PREVIEW: preview,
     }
-    hashes = {file: hashlib.sha256(data).hexdigest() for file, data in files.items()}
-    kind, texture = config["recipe"]["kind"], config["recipe"]["texture"]
-    return Entry(name, version, kind, texture, config["title"], config["metrics"], hashes), files
+    return Entry.of(config, files), files
 
 
 def publish(
@@ -65,9 +63,14 @@ def publish(
     `objection(champion)` says why the new version should not take over, or None if it should.
     """
     with locked(folder) as index:
-        versions, sha256 = index.versions(name), hashlib.sha256(weights).hexdigest()
-        if same := next((entry for entry in versions if entry.sha256 == sha256), None):
-            return same, f"{same.ref} has these weights already"
+        config = {"format": FORMAT, "name": name, "version": 0, **config}
+        config["terms"] = LayeredZoo(folder).terms(config)
+        versions, tensors = index.versions(name), tensors_sha256(weights)
+        for same in reversed(versions):
+            if tensors_sha256(Zoo(folder).read(same, WEIGHTS)) == tensors:
+                return same, f"{same.ref} has these weights already"
+        weights = described(weights, config)
+        config["metrics"] = config["metrics"] | {"bytes": len(weights)}
         champion = index.find(name) if versions else None
         why_not = objection(champion) if champion else None
         # A folder that the index doesn't list is a killed publish, or a version whose index was
@@ -75,7 +78,7 @@ def publish(
         number = versions[-1].version if versions else 0
         while True:
             number += 1
-            entry, files = _draft(name, number, config, weights, preview)
+            entry, files = drafted(config | {"version": number}, weights, preview)
             fresh = not (folder / entry.folder).exists()
             if fresh or _holds(folder, entry):
                 break
@@ -118,8 +121,10 @@ def download(zoo: Zoo, entry: Entry, folder: Path) -> Path:
             raise StylezooError(
                 f"{folder / entry.folder} holds something else; choose another folder"
             )
+        new = entry not in index.entries
         index.entries = [other for other in index.entries if other.ref != entry.ref] + [entry]
-        if zoo.index.is_champion(entry) or entry.name not in index.champions:
+        # A version that was here already may have been rolled back from.
+        if entry.name not in index.champions or (new and zoo.index.is_champion(entry)):
             index.champions[entry.name] = entry.version
         write_json(folder / INDEX, index.dump())
     return folder / entry.folder

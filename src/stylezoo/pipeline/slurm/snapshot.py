@@ -74,8 +74,9 @@ def take_snapshot(
         if workspace.model(name).is_dir():  # it may need only to be published
             shutil.copytree(workspace.model(name), folder / "build/models" / name)
         if parent := workspace.recipes[name].parent:
-            found = find_parent(workspace, parent, workspace.recipes[name].parent_sha256)
-            download(*found, folder / "zoo")  # where the snapshot's code looks for bundled models
+            zoo, found = find_parent(workspace, parent, workspace.recipes[name].parent_sha256)
+            for ancestor in zoo.lineage(found):  # the card gives the terms of them all
+                download(zoo, ancestor, folder / "zoo")  # the snapshot's shipped zoo
     sources = {}
     values["data"] = {
         data: values["data"][data] for data in {workspace.recipes[name].data for name in names}
