@@ -2,24 +2,31 @@ import os
 import sys
 from fractions import Fraction
 from pathlib import Path
+from unittest.mock import Mock
 
 import av
 import numpy as np
 import pillow_heif
 import pytest
 import torch
-from helpers import encoded, gap, photo, run, tree
+from helpers import add_version, encoded, gap, photo, run, tree
+from PIL import Image, ImageDraw, ImageFont
 
 import stylezoo
 from stylezoo import StylezooError
+from stylezoo.cli import app
 from stylezoo.config.recipe import ALL_SCALES_LOSS, COARSE_LOSS, FINE_LOSS, Loss
 from stylezoo.images.io import load_image
 from stylezoo.images.tensors import to_tensor
 from stylezoo.inference.jobs import Job, plan_jobs
 from stylezoo.inference.options import Options
+from stylezoo.inference.sheet import GAP, LABEL
 from stylezoo.inference.video import style_video
 from stylezoo.losses.objective import Objective
+from stylezoo.models import load_network
 from stylezoo.training.optimize import PixelDescent
+
+ONE = {"fire": ""}
 
 
 def test_a_messy_folder(zoo, tmp_path):
@@ -64,7 +71,7 @@ def test_an_output_that_would_lose_something_is_refused_first(inputs, out, messa
         photo().save(name)
     os.link("in/a.png", "linked.png")
     with pytest.raises(StylezooError, match=message):
-        plan_jobs(list(map(Path, inputs)), Path(out), [Path("mask.png")])
+        plan_jobs(list(map(Path, inputs)), Path(out), ONE, None, [Path("mask.png")], force=True)
 
 
 def test_linked_folders_are_followed_and_originals_in_a_subfolder_are_safe():
@@ -73,10 +80,108 @@ def test_linked_folders_are_followed_and_originals_in_a_subfolder_are_safe():
         photo().save(f"{folder}/a.png")
     Path("in/linked").symlink_to("../disk")
     Path("disk/loop").symlink_to("../in")
-    targets = [str(job.target) for job in plan_jobs([Path("in")], Path("in/new"), [])]
+    targets = [str(job.target) for job in plan_jobs([Path("in")], Path("in/new"), ONE).jobs]
     assert targets == ["in/new/2020/a.png", "in/new/linked/a.png"]
-    with pytest.raises(StylezooError, match="holds images"):
-        plan_jobs([Path("in")], Path("in/2020"), [])
+    photo().save("in/a.png")
+    with pytest.raises(StylezooError, match="also an input"):
+        plan_jobs([Path("in")], Path("in/2020"), ONE)
+
+
+def apply(zoo, *arguments):
+    """The command, in this process."""
+    app(["apply", *arguments, "--zoo", str(zoo), "--precision=float32"], standalone_mode=False)
+
+
+@pytest.fixture(autouse=True)
+def _allocator_left_alone(monkeypatch):
+    monkeypatch.setattr("stylezoo.hardware.reuse_freed_memory", lambda: None)
+
+
+def test_results_inside_the_input_folder_are_replaced_and_never_styled_again(zoo):
+    Path("trip").mkdir()
+    photo().save("trip/a.png")
+    for style in ("fire", "fine"):
+        apply(zoo, "trip", "-s", style, "-o", "trip/styled", "--sheet", "trip/sheet.png")
+    assert set(map(str, tree("trip"))) == {"a.png", "styled/a.png", "sheet.png"}
+    expected = stylezoo.load("fine", zoo, precision="float32")(photo())
+    assert gap(load_image("trip/styled/a.png"), expected).max() == 0
+
+
+def test_someone_elses_file_is_replaced_only_by_force(zoo):
+    photo().save("a.png")
+    Path("b.png").write_text("mine")
+    with pytest.raises(StylezooError, match="--force"):
+        apply(zoo, "a.png", "-s", "fine", "-o", "b.png")
+    assert Path("b.png").read_text() == "mine"
+    apply(zoo, "a.png", "-s", "fine", "-o", "b.png", "--force")
+    assert load_image("b.png").size == photo().size
+
+
+def test_each_style_gets_its_own_file_from_one_load_and_one_decoding(zoo, monkeypatch):
+    Path("in").mkdir()
+    photos = {"a": photo(), "b": photo(50, 70, "bison")}
+    for name, image in photos.items():
+        image.save(f"in/{name}.png")
+    loads, decodings = Mock(wraps=load_network), Mock(wraps=load_image)
+    monkeypatch.setattr("stylezoo.inference.painter.load_network", loads)
+    monkeypatch.setattr("stylezoo.inference.batch.load_image", decodings)
+    apply(zoo, "in", "-s", "fire", "-s", "coarse+fine", "-s", "fire@v1", "-o", "out")
+    assert (loads.call_count, decodings.call_count, len(tree("out"))) == (3, 2, 4)
+    for style in ("fire", "coarse+fine"):
+        paint = stylezoo.load(style, zoo, precision="float32")
+        for name, image in photos.items():
+            assert gap(load_image(f"out/{name}-{style}.png"), paint(image)).max() == 0
+
+
+def test_all_means_every_generator_and_versions_are_told_apart():
+    for seed, name in enumerate(["one", "one", "two"]):
+        add_version(Path("zoo"), name, "fire", seed)
+    add_version(Path("zoo"), "grain", "fine")
+    photo().save("a.png")
+    apply("zoo", "a.png", "-s", "all", "-o", "out/x.jpg")
+    apply("zoo", "a.png", "-s", "one@v1", "-s", "one@v2", "-o", "out/y.jpg")
+    assert set(map(str, tree("out"))) == {"x-one.jpg", "x-two.jpg", "y-one@v1.jpg", "y-one@v2.jpg"}
+
+
+@pytest.mark.parametrize(("photos", "last"), [(["a.png"], (1, 0)), (["b.png", "a.png"], (1, 2))])
+def test_a_sheet_shows_each_picture_under_its_label(zoo, photos, last):
+    photo(120, 64).save("a.png")
+    photo(120, 64, "bison").save("b.png")
+    apply(zoo, *photos, "-s", "fire", "-s", "fine", "--sheet", "sheet.png")
+    assert {path.name for path in Path().glob("*.png")} == {"a.png", "b.png", "sheet.png"}
+    sheet = load_image("sheet.png")
+    top, left = GAP + last[0] * (LABEL + 64 + GAP), GAP + last[1] * (120 + GAP)
+    expected = stylezoo.load("fine", zoo, precision="float32")(photo(120, 64))
+    assert gap(sheet.crop((left, top + LABEL, left + 120, top + LABEL + 64)), expected).max() == 0
+    label = Image.new("RGB", (120, LABEL), "white")
+    font = ImageFont.load_default(LABEL * 0.6)
+    ImageDraw.Draw(label).text((0, LABEL // 2), "fine", "black", font, anchor="lm")
+    assert gap(sheet.crop((left, top, left + 120, top + LABEL)), label).max() == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("a.png", "--out or --sheet"),
+        ("a.png -o b.png --scale big", "auto or a number"),
+        ("a.png -o b.png --scale nan", "auto or from"),
+        ("a.png -o b.png -s fier", "did you mean fire"),
+        ("a.png -o b.png --sheet b.png", "would both become"),
+        ("a.png --sheet a.png", "also an input"),
+        ("a.png --sheet sheet.pdf", "end its name in"),
+        ("a.png a.mp4 --sheet b.png", "give --out"),
+        ("many --sheet b.png", "at most 400"),
+    ],
+)
+def test_a_bad_command_names_the_cause_and_writes_nothing(zoo, arguments, message):
+    photo().save("a.png")
+    Path("many").mkdir()
+    for name in ["a.mp4", *(f"many/{index}.png" for index in range(201))]:
+        Path(name).touch()
+    before = tree(".")
+    with pytest.raises(StylezooError, match=message):
+        apply(zoo, "-s", "fire", *arguments.split())
+    assert tree(".") == before
 
 
 TIMES = [0, 40, 80, 200, 240, 500]  # a variable frame rate, in milliseconds

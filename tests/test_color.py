@@ -5,7 +5,7 @@ from helpers import photo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stylezoo.images.color import guided_filter, keep_colors, luminance, match_colors
+from stylezoo.images.color import guided_filter, keep_colors, match_colors
 from stylezoo.images.tensors import to_tensor
 
 MEAN = torch.tensor([[0.3, 0.5, 0.6]])
@@ -55,8 +55,9 @@ def test_the_guided_filter_agrees_with_a_regression_in_each_window():
     np.testing.assert_allclose(guided_filter(*tensors, radius, epsilon)[0, 0], expected, atol=1e-5)
 
 
-def test_kept_colours_are_the_styled_luminance_over_the_photos_chrominance():
-    styled = torch.rand(1, 3, 20, 20)
-    orange = torch.tensor([0.7, 0.4, 0.2]).view(1, 3, 1, 1).expand_as(styled)
-    expected = luminance(styled) + orange - luminance(orange)
-    torch.testing.assert_close(keep_colors(styled, orange), expected, atol=1e-4, rtol=0)
+def test_kept_colours_are_the_strokes_on_the_photos_tone_and_chrominance():
+    strokes = 0.1 * torch.tensor([1.0, -1.0]).repeat(1, 3, 32, 16)
+    orange = torch.tensor([0.7, 0.4, 0.2]).view(1, 3, 1, 1).expand_as(strokes)
+    torch.testing.assert_close(
+        keep_colors(0.2 + strokes, orange), orange + strokes, atol=1e-4, rtol=0
+    )

@@ -18,8 +18,10 @@ from stylezoo.evaluation.previews import starter_photo
 from stylezoo.hardware import pick_device
 from stylezoo.images.color import grain
 from stylezoo.images.io import color_statistics
-from stylezoo.images.tensors import to_tensor
+from stylezoo.images.tensors import to_dtype, to_float, to_tensor
 from stylezoo.inference.export import export_onnx
+from stylezoo.inference.options import Options
+from stylezoo.inference.scale import enlarged, working_size
 from stylezoo.models import load_network
 from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Zoo
@@ -145,6 +147,72 @@ def test_scale_keeps_strokes_in_proportion_to_the_picture(zoo):
     small = paint(large.resize((96, 64)))
     scaled, plain = (gap(paint(large, scale=s).resize((96, 64)), small).mean() for s in (4, 1))
     assert scaled < plain / 2
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [
+        ((3024, 4032), (750, 1000)),
+        ((8000, 6000), (1000, 750)),
+        ((1000, 12000), (250, 3000)),
+        ((1024, 1024), (1024, 1024)),
+        ((240, 320), (240, 320)),
+    ],
+)
+def test_auto_reduces_large_photos_to_one_area_and_leaves_the_rest(size, expected):
+    assert working_size(size, "auto") == expected
+
+
+def steepness(image):
+    """The contrast between neighbours, across the picture's strongest edges."""
+    return np.quantile(np.abs(np.diff(np.asarray(image.convert("L"), float), axis=1)), 0.99)
+
+
+@pytest.mark.parametrize("style", ["udnie@v2", "composition-coarse@v2+gravel-fine@v1"])
+def test_a_large_photo_looks_like_its_small_copy_and_is_crisp(style, monkeypatch):
+    monkeypatch.setattr("stylezoo.inference.scale.AUTO_PIXELS", 200 * 150)
+    paint, large = exact(style, ROOT / "zoo"), photo(800, 600)
+    picture, small = paint(large), paint(large.resize((200, 150)))
+    scaled, plain = (
+        gap(each.resize((100, 75)), small.resize((100, 75))).mean()
+        for each in (picture, paint(large, scale=1))
+    )
+    assert scaled < plain / 3
+    assert steepness(picture) > 1.5 * steepness(small.resize(large.size))
+
+
+def test_tensors_stay_at_scale_1_unless_asked(zoo, monkeypatch):
+    monkeypatch.setattr("stylezoo.inference.scale.AUTO_PIXELS", 48 * 32)
+    paint, image = exact("fire", zoo), to_tensor(photo())
+    assert torch.equal(paint(image), paint(image, scale=1))
+    assert torch.equal(paint(image, scale="auto"), paint(image, scale=2))
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
+def test_enlarging_keeps_an_edge_steep_and_adds_no_halo(dtype):
+    soft = torch.tensor([60.0] * 6 + [95, 165] + [200] * 6).expand(1, 3, 4, -1) / 255
+    large = to_float(enlarged(to_dtype(soft, dtype), (16, 56)))[0, 0, 8]
+    plain = F.interpolate(soft, scale_factor=4, mode="bicubic")[0, 0, 8]
+    assert (large.min().item(), large.max().item()) == pytest.approx((60 / 255, 200 / 255))
+    assert large.diff().max() > 1.5 * plain.diff().max()
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_kept_colours_keep_a_white_backdrop_and_the_subjects_tone(scale):
+    product, box = Image.new("RGB", (320, 208), "white"), (104, 56, 216, 152)
+    product.paste(photo(112, 96, "bison"), box)
+    picture = exact("starry-night@v2", ROOT / "zoo")(product, color="content", scale=scale)
+    subject, original = (np.asarray(each.crop(box), float) for each in (picture, product))
+    assert subject.mean() == pytest.approx(original.mean(), abs=5)
+    assert gap(subject, original).mean() > 8
+    picture.paste("white", (box[0] - 4, box[1] - 4, box[2] + 4, box[3] + 4))
+    assert np.asarray(picture).min() >= 250
+
+
+def test_the_origin_moves_the_noise_with_the_picture(zoo):
+    paint, image = exact("fine", zoo), to_tensor(photo(120, 100))
+    part = paint.paint(image[..., 10:, 20:], Options(origin=(10, 20)))
+    torch.testing.assert_close(part[..., 30:, 30:], paint(image)[..., 40:, 50:], atol=1e-4, rtol=0)
 
 
 def test_alpha_is_carried_through(zoo):

@@ -18,15 +18,16 @@ __all__ = ["StylezooError", "__version__", "load"]
 
 
 def load(
-    style: str,
+    style: str | Path,
     zoo: str | Path | None = None,
     device: str | torch.device | None = None,
     precision: str = "auto",
 ) -> Stylizer:
-    """Load `NAME`, `NAME@vN` or `COARSE+FINE`, ready to be called on an image or a batch.
+    """Load a style, ready to be called on an image or a batch.
 
-    `zoo` is a folder or URL. The default is `$STYLEZOO_ZOO`, else the workspace's zoo, else the
-    bundled champions. `precision` is `auto` (bfloat16 where it is faster), `float32` or `bfloat16`.
+    `style` is `NAME`, `NAME@vN`, `COARSE+FINE`, a version's folder or a weights file.
+    `zoo` is a folder or URL. The default is `$STYLEZOO_ZOO`, else the workspace's models on top of
+    the shipped ones. `precision` is `auto` (bfloat16 where it is faster), `float32` or `bfloat16`.
     """
     from stylezoo.zoo.store import open_zoo
 

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from stylezoo.cli import cluster, pictures, stages, workspace, zoo
+from stylezoo.cli import cluster, export, pictures, stages, workspace, zoo
 from stylezoo.errors import StylezooError, reason
 from stylezoo.progress import say
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (pictures, zoo, workspace, cluster):
+for module in (pictures, export, zoo, workspace, cluster):
     app.add_typer(module.commands)
 app.add_typer(stages.commands, name="stage", help="Run one stage of dvc.yaml, without DVC.")
 

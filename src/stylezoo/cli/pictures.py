@@ -1,13 +1,23 @@
 """The commands that make pictures."""
 
-import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
-from stylezoo.cli.options import Color, Device, Out, Precision, Scale, Seed, Style, ZooLocation
+from stylezoo.cli.options import (
+    STYLE_HELP,
+    Color,
+    Device,
+    Force,
+    Out,
+    Precision,
+    Seed,
+    Style,
+    ZooLocation,
+    parse_size,
+)
 from stylezoo.errors import StylezooError
 from stylezoo.progress import say
 
@@ -15,35 +25,63 @@ commands = Typer()
 OPTIMIZE_PIXELS = 2048**2  # VGG's activations take about 2 KB a pixel
 
 
+def _parse_scale(text: str) -> float | Literal["auto"]:
+    try:
+        return "auto" if text == "auto" else float(text)
+    except ValueError:
+        raise StylezooError(f"--scale takes auto or a number, such as 2, not {text!r}") from None
+
+
 @commands.command()
 def apply(
     inputs: Annotated[list[Path], Argument(help="Images, folders of images, or videos.")],
-    style: Annotated[str, Option("--style", "-s", help="NAME, NAME@vN or COARSE+FINE.")],
-    out: Out,
+    styles: Annotated[
+        list[str],
+        Option("--style", "-s", help=f"{STYLE_HELP} Repeat it, or say `all` for every generator."),
+    ],
+    out: Annotated[Path | None, Option("--out", "-o", help="A file or a folder.")] = None,
+    sheet: Annotated[
+        Path | None, Option(help="Write a labelled contact sheet, with or without --out.")
+    ] = None,
     color: Color = None,
     strength: Annotated[float, Option(help="From 0, the photo, to 1.")] = 1.0,
-    scale: Scale = 1.0,
+    scale: Annotated[
+        str,
+        Option(metavar="auto|NUMBER", help="The size of the strokes; auto suits it to the photo."),
+    ] = "auto",
     mask: Annotated[Path | None, Option(help="An image: white is styled, black is kept.")] = None,
     seed: Seed = 0,
     device: Device = None,
     precision: Precision = "auto",
+    force: Force = False,
     zoo: ZooLocation = None,
 ) -> None:
     """Style images, folders or a video."""
-    import stylezoo
+    from stylezoo.inference.choosing import ALL, choose_styles
     from stylezoo.inference.jobs import plan_jobs
+    from stylezoo.zoo.store import open_zoo
 
-    jobs = plan_jobs(inputs, out, [Path(path) for path in (mask, color) if path])
-    stylizer = stylezoo.load(style, zoo, device, precision)
+    if not out and not sheet:
+        raise StylezooError("say where to write, with --out or --sheet")
+    stroke = _parse_scale(scale)
+    chosen = choose_styles(open_zoo(zoo), styles)
+    endings = {name: f"-{name}" if styles[1:] or ALL in styles else "" for name in chosen}
+    also_read = [Path(path) for path in (mask, color) if path]
+    plan = plan_jobs(inputs, out, endings, sheet, also_read, force)
     from stylezoo.hardware import reuse_freed_memory
-    from stylezoo.inference.batch import run_jobs
+    from stylezoo.inference.batch import run_plan
     from stylezoo.inference.options import Options
+    from stylezoo.inference.stylizer import Stylizer
 
     reuse_freed_memory()
-    stylizer.require_photo_model()
-    options = Options.load(stylizer.style_colors, color, strength, scale, mask, seed)
+    loaded = {}
+    for name, checkpoints in chosen.items():
+        stylizer = Stylizer(checkpoints, device, precision)
+        stylizer.require_photo_model()
+        options = Options.load(stylizer.style_colors, color, strength, stroke, mask, seed)
+        loaded[name] = stylizer, options
     failures = 0
-    for failure in run_jobs(stylizer, jobs, options):
+    for failure in run_plan(plan, loaded):
         say(f"stylezoo: {failure}")
         failures += 1
     if failures:
@@ -56,28 +94,28 @@ def texture(
     out: Out,
     size: Annotated[str, Option(metavar="WxH")] = "1024x1024",
     color: Color = None,
-    scale: Scale = 1.0,
+    scale: Annotated[float, Option(help="The size of the strokes: 2 doubles them.")] = 1.0,
     seed: Seed = 0,
     device: Device = None,
     precision: Precision = "auto",
+    force: Force = False,
     zoo: ZooLocation = None,
 ) -> None:
     """Draw a texture from noise."""
     import stylezoo
     from stylezoo.images.io import check_size, image_format, save_image
-    from stylezoo.inference.jobs import protect_inputs
+    from stylezoo.outputs import protect, remember
 
-    if not (sides := re.fullmatch(r"(\d+)[xX×](\d+)", size)):
-        raise StylezooError(f"--size takes WIDTHxHEIGHT, such as 1024x768, not {size!r}")
-    width, height = map(int, sides.groups())
+    width, height = parse_size(size)
     check_size(width, height, "the texture")
     image_format(out)
-    protect_inputs([Path(color)] if color else [], [out])
+    protect([out], [Path(color)] if color else [], force)
     stylizer = stylezoo.load(style, zoo, device, precision)
     from stylezoo.hardware import reuse_freed_memory
 
     reuse_freed_memory()
     save_image(stylizer.texture((width, height), color=color, scale=scale, seed=seed), out)
+    remember(out)
 
 
 class Method(StrEnum):
@@ -106,6 +144,7 @@ def optimize(
     style_size: Annotated[int, Option(min=32, max=2048, help="The styles' short side.")] = 384,
     network: LossNetwork = LossNetwork.vgg16,
     device: Device = None,
+    force: Force = False,
 ) -> None:
     """Style one photo slowly, with no trained model."""
     from stylezoo.data.styles import load_style
@@ -117,13 +156,13 @@ def optimize(
         save_image,
         with_alpha_of,
     )
-    from stylezoo.inference.jobs import protect_inputs
+    from stylezoo.outputs import protect, remember
 
     if [bool(style), bool(coarse), bool(fine)] not in ([True, False, False], [False, True, True]):
         raise StylezooError("give either --style, or both --coarse and --fine")
     paths = [path for path in (style, coarse, fine) if path]
     image_format(out)
-    protect_inputs([content, *paths], [out])
+    protect([out], [content, *paths], force)
     image = load_image(content)
     short = size or min(image.size)
     if short < 16 or short**2 * max(image.size) / min(image.size) > OPTIMIZE_PIXELS:
@@ -140,18 +179,4 @@ def optimize(
     tensors = [to_tensor(each).to(pick_device(device)) for each in (opaque(image), *styles)]
     descend = getattr(PixelDescent(steps, network.value), "one_style" if style else method.value)
     save_image(with_alpha_of(image, to_image(descend(*tensors))), out)
-
-
-@commands.command()
-def export(style: Style, out: Out, seed: Seed = 0, zoo: ZooLocation = None) -> None:
-    """Write a model or a pair as ONNX, for any batch and size."""
-    from stylezoo.files import check_writable
-    from stylezoo.zoo.store import open_zoo
-
-    if out.suffix != ".onnx":
-        raise StylezooError(f"cannot write {out}: end its name in .onnx")
-    check_writable(out)
-    checkpoints = open_zoo(zoo).checkpoints(style)
-    from stylezoo.inference.export import export_onnx
-
-    export_onnx(checkpoints, out, seed)
+    remember(out)

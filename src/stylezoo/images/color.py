@@ -1,5 +1,7 @@
 """Colour transfer and the filters around it (Durand et al. 2022, section 4)."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -8,7 +10,13 @@ from stylezoo.images.statistics import spatial_mean
 
 GRAIN_SIGMA = 3
 GRAIN_RADIUS = 3 * GRAIN_SIGMA
+DETAIL_SIGMA, DETAIL_SHARE = 1.2, 0.8
+FRINGE_SIGMA = 2
+DETAIL_RADIUS = 3 * FRINGE_SIGMA
 GUIDED_RADIUS = 4
+TONE_CELL, TONE_RADIUS = 8, 3  # broad tones are those of windows 56 pixels wide
+KEPT_COLORS_REACH = (2 * TONE_RADIUS + 1) * TONE_CELL + 2 * GUIDED_RADIUS
+HEADROOM = 0.15  # the distance from black and white at which strokes have their full contrast
 # The variance of one grey level. Directions flatter than this, as in a grey photo, stay flat.
 _VARIANCE_FLOOR = 1 / 255**2 / 12
 
@@ -66,10 +74,11 @@ def _blur(x: Tensor, kernel: Tensor) -> Tensor:
         return F.conv2d(F.conv2d(x, weight, groups=channels), weight.mT, groups=channels)
 
 
-def high_pass(x: Tensor) -> Tensor:
-    """What a Gaussian blur of `GRAIN_SIGMA` pixels removes."""
-    offsets = torch.arange(-GRAIN_RADIUS, GRAIN_RADIUS + 1, device=x.device)
-    return x - _blur(x, torch.exp(-0.5 * (offsets / GRAIN_SIGMA) ** 2))
+def high_pass(x: Tensor, sigma: float = GRAIN_SIGMA) -> Tensor:
+    """What a Gaussian blur of `sigma` pixels removes."""
+    radius = math.ceil(3 * sigma)
+    offsets = torch.arange(-radius, radius + 1, device=x.device)
+    return x - _blur(x, torch.exp(-0.5 * (offsets / sigma) ** 2))
 
 
 def grain(images: Tensor) -> Tensor:
@@ -77,18 +86,45 @@ def grain(images: Tensor) -> Tensor:
     return high_pass(luminance(images))
 
 
-def guided_filter(guide: Tensor, x: Tensor, radius: int, epsilon: float) -> Tensor:
-    """He et al. 2012, algorithm 1: in each window, `x` becomes a linear function of `guide`."""
+def add_detail(pictures: Tensor, coat: Tensor) -> Tensor:
+    """Pictures with the finest luminance of `coat`, which enlarging them has left room for.
+
+    They lose their finest chrominance: fringes that the eye misses until they are enlarged.
+    """
+    fringes = high_pass(pictures - luminance(pictures), FRINGE_SIGMA)
+    return pictures - fringes + DETAIL_SHARE * high_pass(luminance(coat), DETAIL_SIGMA)
+
+
+def guided_filter(guide: Tensor, x: Tensor, radius: int, epsilon: float, cell: int = 1) -> Tensor:
+    """He et al. 2012, algorithm 1: in each window, `x` becomes a linear function of `guide`.
+
+    The functions are fitted on a grid of cells, each `cell` pixels wide, and `radius` counts those.
+    """
     box = torch.ones(2 * radius + 1, device=x.device)
-    n = x.shape[1]
-    means = _blur(torch.cat([guide, guide * guide, x, guide * x], 1), box)
-    guide_mean, guide_square, x_mean, product = means.split([1, 1, n, n], 1)
+    n, height, width = x.shape[1:]
+    moments = torch.cat([guide, guide * guide, x, guide * x], 1)
+    if cell > 1:
+        moments = F.avg_pool2d(moments, cell, ceil_mode=True)
+    guide_mean, guide_square, x_mean, product = _blur(moments, box).split([1, 1, n, n], 1)
     slope = (product - guide_mean * x_mean) / (guide_square - guide_mean**2 + epsilon)
-    slope, offset = _blur(torch.cat([slope, x_mean - slope * guide_mean], 1), box).split(n, 1)
+    lines = _blur(torch.cat([slope, x_mean - slope * guide_mean], 1), box)
+    if cell > 1:
+        lines = F.interpolate(lines, scale_factor=cell, mode="bilinear")[..., :height, :width]
+    slope, offset = lines.split(n, 1)
     return slope * guide + offset
 
 
-def keep_colors(styled: Tensor, photo: Tensor) -> Tensor:
-    """The stylised luminance over the photo's chrominance, which is bent to follow its edges."""
-    light = luminance(styled)
-    return light + guided_filter(light, photo - luminance(photo), GUIDED_RADIUS, epsilon=1e-3)
+def keep_colors(styled: Tensor, photo: Tensor, cell: int = TONE_CELL) -> Tensor:
+    """The picture's strokes on the photo's broad tones, with chrominance bent to their edges.
+
+    Strokes fade out towards black and white, where they could only muddy the tone.
+    """
+    own, painted = luminance(photo), luminance(styled)
+    tones, painted_tones = guided_filter(
+        own, torch.cat([own, painted], 1), TONE_RADIUS, epsilon=1e-3, cell=cell
+    ).split(1, 1)
+    room = (torch.minimum(tones, 1 - tones) / HEADROOM).clamp(0, 1)
+    light = own.lerp(tones + painted - painted_tones, room)
+    chrominance = photo - own
+    bent = guided_filter(light, chrominance, GUIDED_RADIUS, epsilon=1e-3)
+    return light + chrominance.lerp(bent, room)

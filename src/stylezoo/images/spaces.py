@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms
@@ -72,7 +72,9 @@ def _hlg_light(signal: np.ndarray) -> np.ndarray:
     return np.where(signal <= 0.5, signal**2 / 3, bright)
 
 
-_SRGB_LEVELS = np.searchsorted(_srgb_light((np.arange(255) + 0.5) / 255), np.linspace(0, 1, 2**16))
+_SRGB_LEVELS = np.searchsorted(
+    _srgb_light((np.arange(255) + 0.5) / 255), np.linspace(0, 1, 2**16)
+).astype(np.uint8)
 # From signal to light. Viewers show the other, older curves as sRGB's.
 _TRANSFERS: dict[int, Callable[[np.ndarray], np.ndarray]] = {
     LINEAR: np.asarray,
@@ -81,6 +83,12 @@ _TRANSFERS: dict[int, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
+@cache
+def _curve(transfer: int) -> np.ndarray:
+    return _TRANSFERS.get(transfer, _srgb_light)(np.arange(256) / 255).astype(np.float32)
+
+
+@cache
 def _to_xyz(primaries: int) -> np.ndarray:
     corners = (*_PRIMARIES.get(primaries, _PRIMARIES[BT709]), _D65)
     xyz = np.array([(x / y, 1, (1 - x - y) / y) for x, y in corners], np.float32).T
@@ -94,24 +102,33 @@ def _roll_off(light: np.ndarray, peak: float) -> np.ndarray:
     return light * (KNEE + (1 - KNEE) * over * (1 + over / top**2) / (1 + over)) / brightest
 
 
+def _to_light(pixels: np.ndarray, primaries: int, transfer: int) -> np.ndarray:
+    light = _curve(transfer)[pixels]
+    if transfer == HLG:  # a display of 1,000 nits shows the scene with a gamma of 1.2
+        light *= 1000 / WHITE_NITS * (light @ _to_xyz(primaries)[1, :, None]) ** 0.2
+    return light
+
+
+def is_like_srgb(primaries: int, transfer: int) -> bool:
+    return transfer not in _TRANSFERS and (primaries == BT709 or primaries not in _PRIMARIES)
+
+
+def srgb_pixels(pixels: np.ndarray, primaries: int, transfer: int, peak: float) -> np.ndarray:
+    """N×3 bytes in sRGB. `peak` is the brightest light to keep, in multiples of white."""
+    matrix = np.linalg.solve(_to_xyz(BT709), _to_xyz(primaries)).T
+    light = _to_light(pixels, primaries, transfer) @ matrix
+    if peak > 1.1:  # less is white, rounded up
+        light = _roll_off(light, peak)
+    return _SRGB_LEVELS[(light.clip(0, 1) * (len(_SRGB_LEVELS) - 1)).astype(np.uint16)]
+
+
 def apply_nclx(image: Image.Image, primaries: int, transfer: int) -> Image.Image:
     """An RGB image in sRGB's colours, given the numbers of its primaries and transfer curve."""
-    if transfer not in _TRANSFERS and (primaries == BT709 or primaries not in _PRIMARIES):
+    if is_like_srgb(primaries, transfer):
         return image
-    curve = _TRANSFERS.get(transfer, _srgb_light)(np.arange(256) / 255).astype(np.float32)
-
-    def to_light(pixels: np.ndarray) -> np.ndarray:
-        light = curve[pixels]
-        if transfer == HLG:  # a display of 1,000 nits shows the scene with a gamma of 1.2
-            light *= 1000 / WHITE_NITS * (light @ _to_xyz(primaries)[1, :, None]) ** 0.2
-        return light
-
-    matrix = np.linalg.solve(_to_xyz(BT709), _to_xyz(primaries)).T
     sample = np.asarray(image.resize((256, 256), Image.Resampling.NEAREST))
-    peak = float(np.quantile(to_light(sample).max(-1), 0.999))
+    peak = float(np.quantile(_to_light(sample, primaries, transfer).max(-1), 0.999))
     pixels = np.array(image)
     for row in pixels:
-        light = to_light(row) @ matrix
-        light = _roll_off(light, peak) if peak > 1.1 else light  # less is white, rounded up
-        row[:] = _SRGB_LEVELS[(light.clip(0, 1) * (len(_SRGB_LEVELS) - 1)).astype(np.uint16)]
+        row[:] = srgb_pixels(row, primaries, transfer, peak)
     return Image.fromarray(pixels)

@@ -1,64 +1,91 @@
-"""Styling many files, with decoding and encoding running beside the network."""
+"""Styling many files in many styles, with decoding and encoding running beside the networks."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 from PIL import Image
 
 from stylezoo.errors import StylezooError
 from stylezoo.images.io import load_image, save_image
-from stylezoo.inference.jobs import Job
+from stylezoo.inference.jobs import Job, Plan, is_video
 from stylezoo.inference.options import Options
+from stylezoo.inference.scale import working_size
+from stylezoo.inference.sheet import Cell, cell, draw_sheet
 from stylezoo.inference.stylizer import Stylizer
+from stylezoo.outputs import remember
 from stylezoo.parallel import cores, imap
 from stylezoo.progress import progress
 
-Outcome = tuple[Job, Image.Image | StylezooError]
+Styles = dict[str, tuple[Stylizer, Options]]  # by the names that jobs use
+Outcome = tuple[Image.Image, Path] | StylezooError
 
 
-def _load(job: Job) -> Outcome:
+def _load(source: Path) -> Image.Image | StylezooError:
     try:
-        return job, load_image(job.source)
+        return load_image(source)
     except StylezooError as error:
-        return job, error
+        return error
 
 
 def _save(outcome: Outcome) -> StylezooError | None:
-    job, picture = outcome
-    if isinstance(picture, StylezooError):
-        return picture
+    if isinstance(outcome, StylezooError):
+        return outcome
     try:
-        save_image(picture, job.target)
+        save_image(*outcome)
     except StylezooError as error:
         return error
+    remember(outcome[1])
     return None
 
 
-def run_jobs(stylizer: Stylizer, jobs: list[Job], options: Options) -> Iterator[StylezooError]:
-    """Style every job's file, yielding what goes wrong: one bad file doesn't stop the rest."""
+def _paint_photos(plan: Plan, styles: Styles, threads: int) -> Iterator[Outcome]:
+    """Each picture with its file, and then the sheet. A photo is decoded once for all styles."""
+    targets = defaultdict(list)
+    for job in plan.jobs:
+        targets[job.source, job.style].append(job.target)
+    photos = [source for source in plan.sources if not is_video(source)]
+    rows: list[list[Cell]] = []
+    with progress("images", len(photos) * len(styles)) as report:
+        for index, image in enumerate(imap(_load, photos, threads, ahead=threads)):
+            if isinstance(image, StylezooError):
+                yield image
+                continue
+            if plan.sheet:
+                rows.append([cell("photo", image)])
+            for done, (name, (stylizer, options)) in enumerate(styles.items(), 1):
+                if not plan.jobs and options.scale == "auto":  # a sheet needs only the look
+                    image = image.resize(working_size(image.size, "auto"))
+                try:
+                    picture = stylizer.paint_image(image, options)
+                except StylezooError as error:
+                    yield StylezooError(f"{photos[index]}: {error}")
+                    break
+                yield from ((picture, target) for target in targets[photos[index], name])
+                if plan.sheet:
+                    rows[-1].append(cell(name, picture))
+                report(index * len(styles) + done)
+    if plan.sheet and rows:
+        yield draw_sheet(rows), plan.sheet
 
-    def paint(outcome: Outcome) -> Outcome:
-        job, image = outcome
-        if isinstance(image, StylezooError):
-            return outcome
-        try:
-            return job, stylizer.paint_image(image, options)
-        except StylezooError as error:
-            return job, StylezooError(f"{job.source}: {error}")
 
-    images = [job for job in jobs if not job.video]
+def _paint_video(job: Job, stylizer: Stylizer, options: Options) -> Iterator[StylezooError]:
+    from stylezoo.inference.video import style_video
+
+    try:
+        style_video(stylizer, job, options)
+        remember(job.target)
+    except StylezooError as error:
+        yield error
+
+
+def run_plan(plan: Plan, styles: Styles) -> Iterator[StylezooError]:
+    """Write every output, yielding what goes wrong: one bad file doesn't stop the rest."""
     # One thread each way keeps up with a CPU, and few pictures wait in memory. A GPU needs more.
-    threads = 1 if stylizer.device.type == "cpu" else min(8, cores())
-    with progress("images", len(images)) as report:
-        painted = map(paint, imap(_load, images, threads, ahead=threads))
-        for done, failure in enumerate(imap(_save, painted, threads, ahead=threads), 1):
-            report(done)
-            if failure:
-                yield failure
-    for job in jobs:
-        if job.video:
-            from stylezoo.inference.video import style_video
-
-            try:
-                style_video(stylizer, job, options)
-            except StylezooError as error:
-                yield error
+    on_cpu = all(stylizer.device.type == "cpu" for stylizer, _ in styles.values())
+    threads = 1 if on_cpu else min(8, cores())
+    outcomes = _paint_photos(plan, styles, threads)
+    yield from filter(None, imap(_save, outcomes, threads, ahead=threads))
+    for job in plan.jobs:
+        if is_video(job.source):
+            yield from _paint_video(job, *styles[job.style])

@@ -1,25 +1,35 @@
 """Which file each input goes to. It is all settled, without torch, before any work starts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from stylezoo.errors import StylezooError
-from stylezoo.files import check_writable
 from stylezoo.images.io import SUFFIXES, find_images, image_format
+from stylezoo.inference.sheet import check_cells
+from stylezoo.outputs import is_own, protect
 
 VIDEO_FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm"}
 VIDEO_SUFFIXES = {*VIDEO_FORMATS, ".avi", ".mpg", ".mpeg", ".mts", ".3gp", ".wmv", ".flv"}
 _KEPT_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", *VIDEO_FORMATS}
 
 
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
 @dataclass(frozen=True)
 class Job:
     source: Path
     target: Path
+    style: str = ""
 
-    @property
-    def video(self) -> bool:
-        return self.source.suffix.lower() in VIDEO_SUFFIXES
+
+@dataclass(frozen=True)
+class Plan:
+    sources: list[Path]
+    jobs: list[Job]  # none, if only a sheet is wanted
+    sheet: Path | None
 
 
 def _named(path: Path) -> Path:
@@ -30,61 +40,78 @@ def _named(path: Path) -> Path:
     return path.with_name(path.name + (".mp4" if suffix in VIDEO_SUFFIXES else ".png"))
 
 
-def _from_folder(folder: Path, out: Path, into: Path) -> list[Job]:
-    found = find_images(folder)
-    # Nothing tells earlier results there from originals, which must not be replaced.
-    if folder.resolve() in out.resolve().parents and out.is_dir() and find_images(out):
-        raise StylezooError(f"{out} is inside {folder} and holds images; choose another output")
+def _in_folder(folder: Path, outputs: list[Path]) -> list[Path]:
+    """The folder's images, without the results that an earlier run left inside it."""
+    inside = [path.resolve() for path in outputs if path.resolve().is_relative_to(folder.resolve())]
+
+    def is_result(path: Path) -> bool:
+        return any(path.resolve().is_relative_to(each) for each in inside) and is_own(path)
+
+    found = [path for path in find_images(folder) if not is_result(folder / path)]
     if not found:
         raise StylezooError(f"{folder} holds no images")
-    return [Job(folder / path, into / _named(path)) for path in found]
+    return found
 
 
-def plan_jobs(inputs: list[Path], out: Path, also_read: list[Path]) -> list[Job]:
-    """`out` is a file if it is named like one, and otherwise a folder."""
-    for path in inputs:
+def _sources(inputs: list[Path], outputs: list[Path]) -> list[tuple[Path, Path]]:
+    """Every file to style, with its name in an output folder."""
+    sources = []
+    for path in dict.fromkeys(inputs):
         if not path.exists():
             raise StylezooError(f"cannot read {path}: there is no such file or folder")
-    jobs = []
-    if out.is_dir() or not out.suffix or len(inputs) > 1 or inputs[0].is_dir():
-        if not out.is_dir() and out.suffix.lower() in SUFFIXES.keys() | VIDEO_SUFFIXES:
+        if path.is_dir():
+            into = Path(path.resolve().name if len(inputs) > 1 else "")
+            sources += [(path / each, into / _named(each)) for each in _in_folder(path, outputs)]
+        else:
+            sources.append((path, _named(Path(path.name))))
+    return sources
+
+
+def _is_one_file(inputs: list[Path], out: Path) -> bool:
+    """`out` is a file if it is named like one, and otherwise a folder."""
+    if out.is_dir() or not out.suffix:
+        return False
+    if len(inputs) > 1 or inputs[0].is_dir():
+        if out.suffix.lower() in SUFFIXES.keys() | VIDEO_SUFFIXES:
             raise StylezooError(
                 f"{out} names one file, and there are several inputs; give a folder"
             )
-        for path in dict.fromkeys(inputs):
-            if path.is_dir():
-                jobs += _from_folder(
-                    path, out, out if len(inputs) == 1 else out / path.resolve().name
-                )
-            else:
-                jobs.append(Job(path, out / _named(Path(path.name))))
-    else:
-        jobs = [Job(inputs[0], out)]
-        if not jobs[0].video:
-            image_format(out)
-        elif out.suffix.lower() not in VIDEO_FORMATS:
-            raise StylezooError(
-                f"cannot write a video to {out}: end it in {', '.join(VIDEO_FORMATS)}"
-            )
-    taken: dict[Path, Job] = {}
+        return False
+    if not is_video(inputs[0]):
+        image_format(out)
+    elif out.suffix.lower() not in VIDEO_FORMATS:
+        raise StylezooError(f"cannot write a video to {out}: end it in {', '.join(VIDEO_FORMATS)}")
+    return True
+
+
+def plan_jobs(
+    inputs: list[Path],
+    out: Path | None,
+    styles: dict[str, str],
+    sheet: Path | None = None,
+    also_read: Iterable[Path] = (),
+    force: bool = False,
+) -> Plan:
+    """`styles` gives each style's name, and what it adds to the names of its files."""
+    named = _sources(inputs, [path for path in (out, sheet) if path])
+    sources, jobs = list(dict.fromkeys(source for source, _ in named)), []
+    if out:
+        one_file = _is_one_file(inputs, out)
+        for source, name in named:
+            target = out if one_file else out / name
+            for style, ending in styles.items():
+                jobs.append(Job(source, target.with_stem(target.stem + ending), style))
+    elif clips := list(filter(is_video, sources)):
+        raise StylezooError(f"a sheet can't show {clips[0]}; give --out for it")
+    taken: dict[Path, object] = {}
+    if sheet:
+        image_format(sheet)
+        check_cells(sum(not is_video(source) for source in sources), len(styles))
+        taken[sheet.absolute()] = "the sheet"
     for job in jobs:
-        if (other := taken.setdefault(job.target, job)) is not job:
-            raise StylezooError(f"{other.source} and {job.source} would both become {job.target}")
-    protect_inputs([job.source for job in jobs] + also_read, list(taken))
-    return jobs
-
-
-def protect_inputs(sources: list[Path], targets: list[Path]) -> None:
-    """Refuse a target that is a source under any name, or that can't be written."""
-
-    def identity(path: Path) -> tuple[int, int]:
-        status = path.stat()
-        return status.st_dev, status.st_ino
-
-    read = {identity(path) for path in sources if path.exists()}
-    for target in targets:
-        if target.exists() and identity(target) in read:
-            raise StylezooError(
-                f"{target} is also an input and would be lost; choose another output"
-            )
-    check_writable(targets[0])
+        if other := taken.get(job.target.absolute()):
+            raise StylezooError(f"{other} and {job.source} would both become {job.target}")
+        taken[job.target.absolute()] = job.source
+    targets = [job.target for job in jobs] + ([sheet] if sheet else [])
+    protect(targets, [*sources, *also_read], force)
+    return Plan(sources, jobs, sheet)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from stylezoo.errors import StylezooError
 from stylezoo.images.io import color_statistics, load_image, to_srgb
+from stylezoo.inference.scale import Scale
 
 Picture = Image.Image | Path | str
 SCALES = (0.25, 64)
@@ -29,9 +30,10 @@ class Options:
     palette: tuple[Tensor, Tensor] | None = None  # a colour mean and covariance to impose
     keep_colors: bool = False
     strength: float = 1.0
-    scale: float = 1.0
+    scale: Scale = 1.0
     mask: Image.Image | None = None  # mode L
     seed: int = 0
+    origin: tuple[int, int] = (0, 0)  # the row and column of the picture's corner in the noise
 
     @classmethod
     def load(
@@ -39,14 +41,16 @@ class Options:
         style_colors: dict[str, list[float]],
         color: Picture | None = None,
         strength: float = 1.0,
-        scale: float = 1.0,
+        scale: Scale = 1.0,
         mask: Picture | None = None,
         seed: int = 0,
     ) -> Self:
         if not 0 <= strength <= 1:
             raise StylezooError(f"strength must be from 0 to 1, not {strength}")
-        if not SCALES[0] <= scale <= SCALES[1]:
-            raise StylezooError(f"scale must be from {SCALES[0]} to {SCALES[1]}, not {scale}")
+        if scale != "auto" and (isinstance(scale, str) or not SCALES[0] <= scale <= SCALES[1]):
+            raise StylezooError(
+                f"scale must be auto or from {SCALES[0]} to {SCALES[1]}, not {scale}"
+            )
         if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
             raise StylezooError(f"seed must be a whole number from 0 to {2**32 - 1}, not {seed}")
         palette = None

@@ -1,6 +1,6 @@
 """The one way to run a network, which the stylizer, exports and previews share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -11,8 +11,9 @@ from stylezoo.images.color import grain
 from stylezoo.inference.tiling import WHOLE, Tile, Tiling
 from stylezoo.models import load_network
 from stylezoo.models.layers import Network
-from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Checkpoint
+
+Field = Callable[[int, int, int, int], Tensor]  # as `Noise`: top, left, height, width to a window
 
 
 def _tuned(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
@@ -33,7 +34,7 @@ def _tuned(network: Network, device: torch.device, dtype: torch.dtype) -> Networ
 def run_network(
     network: Network,
     images: Tensor,
-    noise: Noise,
+    noise: Field,
     tiling: Tiling | None = None,
     grain_only: bool = False,
 ) -> Tensor:
@@ -74,13 +75,13 @@ class Painter(nn.Module):
         self.textures = [each.config["recipe"]["texture"] for each in checkpoints]
 
     def stage(
-        self, index: int, images: Tensor, noise: Noise, tiling: Tiling | None = None
+        self, index: int, images: Tensor, noise: Field, tiling: Tiling | None = None
     ) -> Tensor:
         # A fine texture draws a whole picture; in second place, only its grain is wanted.
         grain_only = index > 0 and self.textures[index]
         return run_network(self.stages[index], images, noise, tiling, grain_only)
 
-    def forward(self, images: Tensor, noise: Noise, tilings: Sequence[Tiling] = ()) -> Tensor:
+    def forward(self, images: Tensor, noise: Field, tilings: Sequence[Tiling] = ()) -> Tensor:
         for index in range(len(self.stages)):
             images = self.stage(index, images, noise, tilings[index] if tilings else None)
         return images

@@ -1,36 +1,35 @@
 """What `stylezoo.load` returns."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import overload
 
 import torch
-import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
 from stylezoo.errors import StylezooError
 from stylezoo.hardware import pick_device, pick_dtype
-from stylezoo.images.color import GUIDED_RADIUS, keep_colors, match_colors
+from stylezoo.images.color import (
+    DETAIL_RADIUS,
+    KEPT_COLORS_REACH,
+    TONE_CELL,
+    add_detail,
+    keep_colors,
+    match_colors,
+)
 from stylezoo.images.io import check_size, opaque, with_alpha_of
-from stylezoo.images.tensors import to_dtype, to_image, to_pixels
+from stylezoo.images.tensors import to_image, to_pixels
 from stylezoo.inference.options import Options, Picture, open_picture
-from stylezoo.inference.painter import Painter
+from stylezoo.inference.painter import Field, Painter
+from stylezoo.inference.scale import Scale, doubled, enlarged, resized, working_size
 from stylezoo.inference.tiling import Tile, Tiling
 from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Checkpoint
 
 GPU_TILE = 2048  # smaller tiles would leave a GPU waiting for its kernels to be launched
-_noise = lru_cache(maxsize=4)(Noise)
-
-
-def _resized(images: Tensor, size: tuple[int, int]) -> Tensor:
-    if images.shape[2:] == size:
-        return images
-    if images.dtype == torch.uint8:
-        return F.interpolate(images, size, mode="bicubic", antialias=True)
-    return to_dtype(
-        F.interpolate(images.float(), size, mode="bicubic", antialias=True), images.dtype
-    )
+_seeded_noise = lru_cache(maxsize=4)(Noise)
 
 
 class Stylizer:
@@ -59,7 +58,7 @@ class Stylizer:
             )
             for each in self.painter.stages
         ]
-        self.finishing = Tiling(self.device, max(512, least), 2 * GUIDED_RADIUS)
+        self.finishing = Tiling(self.device, max(512, least), 0, multiple=2 * TONE_CELL)
 
     def __repr__(self) -> str:
         return f"<Stylizer {self.name} on {self.device}>"
@@ -71,7 +70,7 @@ class Stylizer:
         *,
         color: Picture | None = None,
         strength: float = 1.0,
-        scale: float = 1.0,
+        scale: Scale | None = None,
         mask: Picture | None = None,
         seed: int = 0,
     ) -> Tensor: ...
@@ -83,7 +82,7 @@ class Stylizer:
         *,
         color: Picture | None = None,
         strength: float = 1.0,
-        scale: float = 1.0,
+        scale: Scale | None = None,
         mask: Picture | None = None,
         seed: int = 0,
     ) -> Image.Image: ...
@@ -94,7 +93,7 @@ class Stylizer:
         *,
         color: Picture | None = None,
         strength: float = 1.0,
-        scale: float = 1.0,
+        scale: Scale | None = None,
         mask: Picture | None = None,
         seed: int = 0,
     ) -> Image.Image | Tensor:
@@ -103,10 +102,14 @@ class Stylizer:
         color: "content" keeps the photo's colours; "style" or an image imposes that palette.
         strength: from 0, the photo, to 1.
         scale: the size of the strokes; 2 doubles them, by painting at half the resolution.
+            "auto", the default for all but tensors, gives a large photo the look of its copy at
+            about 1,000 pixels.
         mask: white is styled and black is kept. It is stretched to the image.
-        seed: for the noise of coarse and fine modules.
+        seed: for the noise that most networks paint from.
         """
         self.require_photo_model()
+        if scale is None:
+            scale = 1.0 if isinstance(image, Tensor) else "auto"
         options = Options.load(self.style_colors, color, strength, scale, mask, seed)
         if not isinstance(image, Tensor):
             return self.paint_image(open_picture(image), options)
@@ -156,34 +159,66 @@ class Stylizer:
     def paint(self, photos: Tensor, options: Options) -> Tensor:
         """Style a float or uint8 batch. Only one tile at a time is float, and on the device."""
         size = photos.shape[2], photos.shape[3]
-        height, width = (max(1, round(side / options.scale)) for side in size)
-        check_size(width, height, f"the image at scale {options.scale}")
-        pictures = _resized(photos, (height, width))
-        pictures = self.painter(pictures, _noise(options.seed, self.device), self.tilings)
-        pictures = _resized(pictures, size)
-        if options.palette or options.keep_colors or options.mask or options.strength < 1:
-            return self._finish(pictures, photos, options)
+        small = working_size(size, options.scale)
+        check_size(small[1], small[0], f"the image at scale {options.scale}")
+        noise = self._noise(options)
+        pictures = self.painter(resized(photos, small), noise, self.tilings)
+        if small[0] * small[1] >= size[0] * size[1]:
+            pictures = self.recolor(resized(pictures, size), photos, options)
+        else:
+            middle = doubled(small, size)
+            pictures = self._with_detail(resized(pictures, middle), noise)
+            pictures = enlarged(self.recolor(pictures, photos, options, stroke=2), size)
+        return self.blend(pictures, photos, options)
+
+    def _noise(self, options: Options) -> Field:
+        noise, (row, column) = _seeded_noise(options.seed, self.device), options.origin
+        return lambda top, left, height, width: noise(row + top, column + left, height, width)
+
+    def _with_detail(self, pictures: Tensor, noise: Field) -> Tensor:
+        """Enlarged pictures with the finest strokes of a second coat, by the last network."""
+        last = len(self.tilings) - 1
+        if self.is_texture and not last:  # it would draw something unrelated
+            return pictures
+        coat = self.painter.stage(last, pictures, noise, self.tilings[last])
+        return self._combine(add_detail, pictures, coat)
+
+    def recolor(
+        self, pictures: Tensor, photos: Tensor, options: Options, stroke: int = 1
+    ) -> Tensor:
+        """The pictures, whose strokes were enlarged `stroke` times, in the options' colours."""
+        if options.palette:
+            mean, covariance = (each.to(self.device) for each in options.palette)
+            return self._combine(lambda styled: match_colors(styled, mean, covariance), pictures)
+        if options.keep_colors:
+            photos = resized(photos, (pictures.shape[2], pictures.shape[3]))
+            keep = partial(keep_colors, cell=stroke * TONE_CELL)
+            return self._combine(keep, pictures, photos, reach=stroke * KEPT_COLORS_REACH)
         return pictures
 
-    def _finish(self, pictures: Tensor, photos: Tensor, options: Options) -> Tensor:
-        """Set the colours, then blend with the photo."""
-        height, width = photos.shape[2:]
-        mask = None
+    def blend(self, pictures: Tensor, photos: Tensor, options: Options) -> Tensor:
+        """Finished pictures over their photos, by the options' strength and mask."""
+        if options.strength == 1 and not options.mask:
+            return pictures
+        masks = []
         if options.mask:
-            mask = to_pixels(options.mask.resize((width, height), Image.Resampling.BILINEAR))
+            mask = options.mask.resize(tuple(photos.shape[:1:-1]), Image.Resampling.BILINEAR)
+            masks = [to_pixels(mask).expand(len(photos), -1, -1, -1)]
 
-        def finished(picture: Tensor, photo: Tensor) -> Tensor:
-            def work(styled: Tensor, tile: Tile) -> Tensor:
-                original = tile.read(photo, self.device)
-                if options.palette:
-                    styled = match_colors(styled, *(x.to(self.device) for x in options.palette))
-                elif options.keep_colors:
-                    styled = keep_colors(styled, original)
-                weight = 1 if mask is None else tile.read(mask, self.device)
-                return original.lerp(styled.clamp(0, 1), options.strength * weight)
+        def blended(styled: Tensor, photo: Tensor, weight: Tensor | float = 1) -> Tensor:
+            return photo.lerp(styled, options.strength * weight)
 
-            return self.finishing.map(work, picture)
+        return self._combine(blended, pictures, photos, *masks, reach=0)
 
-        for index in range(len(photos)):
-            pictures[index] = finished(pictures[index, None], photos[index, None])[0]
-        return pictures
+    def _combine(
+        self, function: Callable[..., Tensor], *batches: Tensor, reach: int = DETAIL_RADIUS
+    ) -> Tensor:
+        """`function` of one image from each batch, in tiles, written over the first batch."""
+
+        def work(others: list[Tensor], window: Tensor, tile: Tile) -> Tensor:
+            return function(window, *(tile.read(each, self.device) for each in others))
+
+        tiling = replace(self.finishing, reach=reach)
+        for picture, *others in zip(*(batch.split(1) for batch in batches), strict=True):
+            picture.copy_(tiling.map(partial(work, others), picture))
+        return batches[0]

@@ -1,0 +1,28 @@
+"""From the styles that a command was given to the models, and a short name for each."""
+
+import re
+from collections import Counter
+
+from stylezoo.errors import StylezooError
+from stylezoo.zoo.store import Checkpoint, Zoo
+
+ALL = "all"
+
+
+def choose_styles(zoo: Zoo, styles: list[str]) -> dict[str, list[Checkpoint]]:
+    """Each distinct style once, in order. A name shows its version only to tell two apart."""
+    chosen: dict[str, list[Checkpoint]] = {}
+    for style in styles:
+        refs = [style]
+        if style == ALL:
+            refs = [entry.ref for entry in zoo.index.all_champions() if entry.kind == "generator"]
+            if not refs:
+                raise StylezooError(f"`{ALL}` means every generator, and {zoo} has none")
+        for checkpoints in map(zoo.checkpoints, refs):
+            name = "+".join(each.name for each in checkpoints)
+            known = chosen.setdefault(name, checkpoints)
+            if [each.weights for each in known] != [each.weights for each in checkpoints]:
+                raise StylezooError(f"two of the styles are named {name}; apply them one by one")
+    short = {name: re.sub(r"@v\d+", "", name) for name in chosen}
+    uses = Counter(short.values())
+    return {short[name] if uses[short[name]] == 1 else name: chosen[name] for name in chosen}
