@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from stylezoo.config.recipe import Kind
+from stylezoo.config.architectures import Kind
 from stylezoo.config.schema import Strict, validate
 from stylezoo.config.yaml import read_yaml
 
@@ -20,6 +20,7 @@ class Dataset(Strict):
     held_out_count: int = Field(default=32, ge=1, le=1024)
     size: int = Field(default=288, ge=32, le=4096)
     credit: str | None = None
+    commercial: bool | None = None
 
 
 class Label(Strict):
@@ -28,6 +29,7 @@ class Label(Strict):
     style: str
     title: str | None = None
     credit: str | None = None
+    commercial: bool | None = None  # whether the style's terms allow it
 
 
 class Launch(Strict):
