@@ -97,7 +97,7 @@ def _to_xyz(primaries: int) -> np.ndarray:
 
 def _roll_off(light: np.ndarray, peak: float) -> np.ndarray:
     """Reinhard et al. 2002, equation 4, above the knee."""
-    brightest = reduce(np.maximum, light.T, KNEE)[:, None]
+    brightest = reduce(np.maximum, light.T).clip(min=KNEE)[:, None]
     over, top = ((x - KNEE) / (1 - KNEE) for x in (brightest, peak))
     return light * (KNEE + (1 - KNEE) * over * (1 + over / top**2) / (1 + over)) / brightest
 

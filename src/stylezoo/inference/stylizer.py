@@ -202,7 +202,9 @@ class Stylizer:
             return pictures
         masks = []
         if options.mask:
-            mask = options.mask.resize(tuple(photos.shape[:1:-1]), Image.Resampling.BILINEAR)
+            mask = options.mask.resize(
+                [photos.shape[3], photos.shape[2]], Image.Resampling.BILINEAR
+            )
             masks = [to_pixels(mask).expand(len(photos), -1, -1, -1)]
 
         def blended(styled: Tensor, photo: Tensor, weight: Tensor | float = 1) -> Tensor:
