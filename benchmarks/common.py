@@ -11,10 +11,12 @@ from torch import Tensor
 
 from stylezoo.config.recipe import Recipe, with_defaults
 from stylezoo.data.sharding import make_shards
-from stylezoo.data.stream import Photos, Stream
+from stylezoo.data.stream import Photos
 from stylezoo.data.styles import load_style
 from stylezoo.hardware import pick_device, synchronize
 from stylezoo.images.tensors import to_tensor
+from stylezoo.losses.objective import Objective
+from stylezoo.training.step import Trainer
 
 DEVICE = pick_device()
 GPU = DEVICE.type == "cuda"
@@ -26,6 +28,7 @@ class Inputs:
     held_out: Path
     style_file: Path
     scratch: Path
+    peers: Path | None = None
 
     @property
     def shards(self) -> Path:
@@ -39,9 +42,11 @@ class Inputs:
     def style(self) -> Tensor:
         return to_tensor(load_style(self.style_file, 384)).to(DEVICE)
 
-    def stream(self, recipe: Recipe) -> Stream:
-        return Stream(
-            Photos(self.shards, "train"), batch=recipe.batch, crop=recipe.crop, seed=0, noisy=False
+    def trainer(
+        self, recipe: Recipe, parent: bytes | None = None, objective: Objective | None = None
+    ) -> Trainer:
+        return Trainer(
+            recipe, self.style, Photos(self.shards, "train"), parent, objective=objective
         )
 
 

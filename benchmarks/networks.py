@@ -1,7 +1,7 @@
 """Inference and training speed against the reference, in one process."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import torch
@@ -10,25 +10,24 @@ from torch import Tensor
 import stylezoo
 from benchmarks import reference
 from benchmarks.common import DEVICE, GPU, Inputs, header, peak_mebibytes, recipe_of, row, seconds
-from stylezoo.config.recipe import Recipe
-from stylezoo.hardware import pick_dtype, reuse_freed_memory, synchronize
+from stylezoo.data.stream import Photos, Stream
+from stylezoo.evaluation.metrics import bare_checkpoint
+from stylezoo.hardware import reuse_freed_memory, synchronize
 from stylezoo.inference.stylizer import Stylizer
 from stylezoo.models import dump_network
 from stylezoo.models.generators import Johnson
-from stylezoo.training.loop import batches
 from stylezoo.training.optimize import PixelDescent
-from stylezoo.training.step import Trainer, new_network, new_objective
-from stylezoo.zoo.store import Checkpoint
+from stylezoo.training.step import batches
 
 SIZES = ((256, 256), (512, 512), (637, 477), (1024, 1024), (1201, 901), (2048, 2048))
+WARM_UP_STEPS, STEPS = (10, 160) if GPU else (1, 3)
 OPTIMIZE_STEPS = 150  # the default of `stylezoo optimize`
 
 
 def inference(_: Inputs) -> None:
-    config = {"architecture": "johnson", "recipe": {"texture": False}, "style": {"colors": {}}}
     contenders = [
         torch.no_grad()(reference.network().eval().to(DEVICE).forward),
-        Stylizer([Checkpoint("johnson", config, dump_network(Johnson()))]),
+        Stylizer([bare_checkpoint("johnson", dump_network(Johnson()))]),
         stylezoo.load("starry-night", precision="float32"),
         stylezoo.load("starry-night"),
     ]
@@ -66,35 +65,31 @@ def optimize(inputs: Inputs) -> None:
     row("Peak memory, 768×768", f"{theirs:.0f} MiB", f"{ours:.0f} MiB", f"{theirs / ours:.0f}×")
 
 
-def _images_per_second(
-    inputs: Inputs, recipe: Recipe, step: Callable[[int, Tensor, Tensor], None]
-) -> float:
+def _images_per_second(steps: Iterable[object], batch: int) -> float:
     """From shards, after the steps that warm up and capture the CUDA graph."""
-    warm_up, timed = (10, 300) if GPU else (1, 4)
-    for index, batch in enumerate(batches(inputs.stream(recipe), range(warm_up + timed), DEVICE)):
-        if index == warm_up:
+    for done, _ in enumerate(steps, 1):
+        if done == WARM_UP_STEPS:
             synchronize(DEVICE)
             start = time.perf_counter()
-        step(index, *batch)
     synchronize(DEVICE)
-    return timed * recipe.batch / (time.perf_counter() - start)
+    return (STEPS - WARM_UP_STEPS) * batch / (time.perf_counter() - start)
 
 
 def training(inputs: Inputs) -> None:
-    style, dtype = inputs.style, pick_dtype(DEVICE)
-    plain = reference.training_step(style)
-    base = _images_per_second(inputs, recipe_of(batch=4), lambda _, pixels, __: plain(pixels))
+    stream = Stream(Photos(inputs.shards, "train"), batch=4, crop=256, seed=0, noisy=False)
+    step = reference.training_step(inputs.style)
+    base = _images_per_second((step(x) for x, _ in batches(stream, range(STEPS), DEVICE)), 4)
     header("Training at 256 px", "Images/s", "Against the reference")
     row("Reference", f"{base:.2f}", "1×")
     reuse_freed_memory()  # as the training loop does; the reference has run without it
     torch.backends.cudnn.benchmark = True
-    for title, recipe in {
-        "Johnson, tuned": recipe_of(preset="abstract", architecture="johnson"),
-        "stylezoo, content, style and palette": recipe_of(preset="abstract"),
-        "stylezoo, with depth and edges": recipe_of(),
+    plain = {"preset": "durand", "jitter": 0}
+    for title, settings in {
+        "Johnson, tuned; content and style": plain | {"architecture": "johnson"},
+        "stylezoo, content and style": plain,
+        "stylezoo, `abstract`": {"preset": "abstract"},
+        "stylezoo, the default": {},
     }.items():
-        stream = inputs.stream(recipe)
-        objective = new_objective(recipe, style, stream, dtype)
-        trainer = Trainer(new_network(recipe, style), objective, recipe, stream, dtype)
-        speed = _images_per_second(inputs, recipe, trainer.step)
+        recipe = recipe_of(steps=STEPS, **settings)
+        speed = _images_per_second(inputs.trainer(recipe).steps(), recipe.batch)
         row(title, f"{speed:.2f}", f"{speed / base:.1f}×")

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylezoo.losses.terms import distance, gram, out_of_range
+from stylezoo.losses.equations import distance, gram
 from stylezoo.losses.trunks import VGG, Features
 from stylezoo.models.generators import Residual
 
@@ -78,17 +78,24 @@ class ReferenceObjective:
     def __init__(self, style: Tensor, dtype: torch.dtype) -> None:
         self.weights = {"content": 1.0, "style": STYLE_WEIGHT, "range": 10.0}
         self.vgg = VGG.pretrained(first_padding="constant").frozen(style.device, dtype)
+        self.learners = nn.ModuleDict()
         self.grams = {name: gram(x) for name, x in self.vgg(style, LAYERS).items()}
 
     @torch.no_grad()
     def targets(self, photos: Tensor) -> Features:
         return self.vgg(photos, ["relu2_2"])
 
+    def view_of_painting(self, _crops: object) -> None:
+        return None
+
+    def teach(self, pictures: Tensor, targets: Features, _lesson: object) -> tuple[Features, ...]:
+        return self(pictures, targets), {}
+
     def __call__(self, pictures: Tensor, targets: Features) -> dict[str, Tensor]:
         features = self.vgg(pictures, LAYERS)
         terms = {
             "content": distance(features["relu2_2"], targets["relu2_2"]),
             "style": sum(distance(gram(features[name]), self.grams[name]) for name in LAYERS),
-            "range": out_of_range(pictures),  # 0 when scoring, where pictures are clamped
+            "range": distance(pictures, pictures.detach().clamp(0, 1)),  # 0 when scoring
         }
         return terms | {"total": sum(weight * terms[name] for name, weight in self.weights.items())}

@@ -29,7 +29,8 @@ ROOT = Path(__file__).resolve().parents[1]
 STYLE = "src/stylezoo/starter/styles/cafe-terrace.jpg"
 # Shallow layers and a small style keep a training step to a few milliseconds.
 TOY_LOSS = {"style_size": 64, "content_layer": "relu1_2", "style_layers": ["relu1_1", "relu2_1"]}
-TOY = {"steps": 30, "batch": 2, "crop": 64, "preset": "abstract", "loss": TOY_LOSS}
+TOY_LOSS |= {"critic_layers": ["relu2_1"]}
+TOY = {"steps": 30, "batch": 2, "crop": 64, "jitter": 0, "preset": "abstract", "loss": TOY_LOSS}
 
 
 def photo(width=96, height=64, name="astronaut"):

@@ -1,18 +1,22 @@
+import numpy as np
 import pytest
 import torch
 import torchvision
 from helpers import photo
 
 from stylezoo import StylezooError
-from stylezoo.config.recipe import Loss
+from stylezoo.config.recipe import Loss, Weights
 from stylezoo.evaluation.judges import Judges
+from stylezoo.evaluation.likeness import Likeness, frechet
 from stylezoo.files import read_json, sha256_file
+from stylezoo.images.io import resize_short_side
 from stylezoo.images.tensors import to_tensor
+from stylezoo.losses.equations import gram
 from stylezoo.losses.heads import FITTED
 from stylezoo.losses.objective import Objective
-from stylezoo.losses.palette import Palette, cell_colors
 from stylezoo.losses.pretrained import trunk_file
-from stylezoo.losses.terms import gram
+from stylezoo.losses.terms import Lesson
+from stylezoo.losses.terms.palette import cell_colors
 from stylezoo.losses.trunks import VGG
 from stylezoo.pipeline.prefetch import fetch_trunks
 
@@ -44,12 +48,83 @@ def test_vgg_layers_are_torchvisions(name, config, indices):
         )
 
 
-@pytest.mark.parametrize("grain_only", [False, True])
-def test_the_style_term_is_the_share_of_the_gap_left(grain_only):
-    objective = Objective(Loss(grain_only=grain_only), STYLE, [PHOTO], torch.float32)
+@pytest.mark.parametrize("settings", [{}, {"grain_only": True}, {"whiten": 0.5, "pool": 0.6}])
+def test_the_style_term_is_the_share_of_the_gap_left(settings):
+    objective = Objective(Loss(**settings), STYLE, [PHOTO], torch.float32)
     untouched, style = (objective(x, objective.targets(PHOTO)) for x in (PHOTO, STYLE))
     assert (untouched["style"].item(), untouched["content"].item()) == pytest.approx((1, 0))
     assert style["style"] == 0 < style["content"]
+
+
+def test_whitening_weighs_each_pair_of_eigenvectors_by_their_eigenvalues():
+    loss = Loss(whiten=0.5, style_layers=["relu1_2"])
+    objective = Objective(loss, STYLE, [PHOTO], torch.float32)
+    blend = PHOTO.lerp(STYLE, 0.5)
+    goal, *grams = (
+        gram(objective.vgg(x, ["relu1_2"])["relu1_2"])[0].double().numpy()
+        for x in (STYLE, blend, PHOTO)
+    )
+    # (λi + λj)^-½ is the inverse root of the Kronecker sum, which acts on the flattened matrix.
+    floored, eye = goal + 0.01 * np.trace(goal) / 64 * np.eye(64), np.eye(64)
+    values, vectors = np.linalg.eigh(floored)
+    weights = np.diag(np.kron(np.diag(values), eye) + np.kron(eye, np.diag(values))) ** -0.5
+    ours, photos = (
+        (np.kron(vectors, vectors).T @ (x - goal).ravel()) ** 2 @ weights for x in grams
+    )
+    assert objective(blend, objective.targets(PHOTO))["style"] == pytest.approx(ours / photos, 1e-3)
+
+
+def test_pooled_crops_may_each_hold_a_part_of_the_painting():
+    parts = torch.cat([STYLE, to_tensor(photo(64, 64, "red-pyramid"))])
+    painting, photos = torch.cat(parts.split(1), 3), PHOTO.expand(2, -1, -1, -1)
+    alone, pooled = (
+        Objective(Loss(pool=pool, style_layers=["relu1_2"]), painting, [photos], torch.float32)
+        for pool in (0.0, 1.0)
+    )
+    targets = alone.targets(photos)
+    assert pooled(parts, targets)["style"] < 0.05 * alone(parts, targets)["style"]
+
+
+def test_every_weight_has_its_term_and_one_vgg_pass_serves_them_all():
+    loss = Loss(**dict.fromkeys(Weights.model_fields, 1))
+    objective, passes = Objective(loss, STYLE, [PHOTO], torch.float32, training=True), []
+    assert list(objective.terms) == list(Weights.model_fields)
+    crops = objective.view_of_painting(lambda painting: painting)
+    targets = objective.targets(PHOTO)
+    noise = torch.randn(1, 1, 64, 64)
+    lesson = Lesson(PHOTO, noise, lambda x, _: 3 * x, range(1), 1, lambda x: x, crops)
+    with objective.vgg.register_forward_hook(lambda *_: passes.append(1)):
+        terms, own = objective.teach(3 * PHOTO, targets, lesson)
+    assert len(passes) == 1 and list(own) == ["critic"]
+    assert terms["total"].item() == pytest.approx(sum(terms[n].item() for n in objective.terms))
+    assert terms["steady"].item() == pytest.approx(
+        9 * (1 + noise[0, 0, 0, 0].item() ** 2 / 4), rel=0.1
+    )
+
+
+def test_a_score_does_not_depend_on_a_critic():
+    totals = []
+    for seed, critic, training in ((0, 0, False), (1, 1, False), (2, 1, True)):
+        torch.manual_seed(seed)
+        objective = Objective(Loss(critic=critic), STYLE, [PHOTO], torch.float32, training)
+        totals.append(objective(PHOTO.lerp(STYLE, 0.5), objective.targets(PHOTO))["total"].item())
+    assert len(set(totals)) == 1
+
+
+def test_frechet_distance_matches_its_closed_form_for_rotated_diagonal_gaussians():
+    a, b, shift = torch.rand(3, 6, dtype=torch.double)
+    turn = torch.linalg.qr(torch.randn(6, 6, dtype=torch.double))[0]
+    found = frechet((0 * shift, turn @ a.diag() @ turn.T), (shift, turn @ b.diag() @ turn.T))
+    assert found == pytest.approx(((a.sqrt() - b.sqrt()).square() + shift**2).sum().item())
+
+
+def test_likeness_is_1_for_the_photo_and_0_for_the_painting_at_any_of_its_sizes():
+    painting, image = photo(256, 256, "jaguar"), to_tensor(photo(256, 256))
+    likeness = Likeness(Judges(torch.device("cpu")).trunk, painting)
+    assert likeness.distance(image, image) == pytest.approx(1)
+    for side in (256, 384):
+        picture = to_tensor(resize_short_side(painting, side))
+        assert likeness.distance(picture, image) == pytest.approx(0, abs=1e-3)
 
 
 def test_structure_terms_pull_towards_the_photo_in_either_precision():
@@ -88,8 +163,13 @@ def test_the_palette_term_puts_each_of_the_paintings_colours_where_the_photo_has
 @pytest.mark.parametrize("level", [0.0, 0.5, 1.0])
 def test_a_flat_photo_or_painting_has_a_finite_palette(level):
     flat = torch.full_like(PHOTO, level)
-    assert Palette(STYLE).recolor(flat).std(2).max() < 1e-6
-    torch.testing.assert_close(Palette(flat).recolor(PHOTO), cell_colors(flat))
+
+    def recolored(painting, image):
+        objective = Objective(Loss(palette=1), painting, [PHOTO], torch.float32)
+        return objective.targets(image)["palette"]
+
+    assert recolored(STYLE, flat).std(2).max() < 1e-6
+    torch.testing.assert_close(recolored(flat, PHOTO), cell_colors(flat))
 
 
 def test_the_judges_see_an_edge_and_put_the_ground_before_the_sky():

@@ -7,6 +7,7 @@ from stylezoo.images.color import luminance
 from stylezoo.images.statistics import tiler
 from stylezoo.images.tensors import to_tensor
 from stylezoo.models import ARCHITECTURES
+from stylezoo.models.brush import WindowNorm
 from stylezoo.models.generators import Notch
 from stylezoo.models.noise import Noise
 
@@ -19,25 +20,39 @@ def test_sizes_are_the_papers(name, count):
     assert parameters == pytest.approx(count, rel=0.06)
 
 
-@pytest.mark.parametrize("name", ["fire", "johnson"])
+@pytest.mark.parametrize("name", ["brush", "fire", "johnson"])
 def test_a_flat_photo_gets_no_grid_and_no_frame(name):
     network = random_network(name)
     for parameter in network.parameters():
         parameter.data += 0.02 * torch.randn_like(parameter)
     flat = torch.full((1, 3, 64, 64), 0.7)
-    assert network(flat, flat).std((2, 3)).max() < 1e-3
+    assert network(flat, flat[:, :1]).std((2, 3)).max() < 1e-3
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_no_pixel_depends_on_input_beyond_the_stated_reach(name):
     network, seen = random_network(name), []
-    inputs = [torch.rand(1, channels, 32, 1024, requires_grad=True) for channels in (3, 1)]
+    inputs = [torch.rand(1, channels, 32, 1536, requires_grad=True) for channels in (3, 1)]
     token = tiler.set(lambda statistic, x: statistic(x).detach())
     output = network(*inputs)
     tiler.reset(token)
-    for grad in torch.autograd.grad(output[..., 480:512].square().sum(), inputs, allow_unused=True):
+    for grad in torch.autograd.grad(output[..., 736:768].square().sum(), inputs, allow_unused=True):
         seen += [] if grad is None else grad.abs().sum((0, 1, 2)).nonzero().flatten().tolist()
-    assert 480 - network.reach <= min(seen) < max(seen) < 512 + network.reach
+    assert 736 - network.reach <= min(seen) < max(seen) < 768 + network.reach
+
+
+def test_a_window_norm_is_instance_norm_on_even_texture_and_ignores_what_is_far_away():
+    cell = torch.randn(1, 8, 4, 4) * 3 + 1
+    near, norm = cell.repeat(1, 1, 8, 12), WindowNorm(8)
+    expected = F.instance_norm(near, eps=WindowNorm.FLOOR)
+    beside = norm(torch.cat([near, 50 * torch.randn(1, 8, 32, 48)], 3))
+    torch.testing.assert_close(beside[..., :12], expected[..., :12], atol=1e-4, rtol=0)
+
+
+def test_a_brush_paints_flat_areas_from_its_noise():
+    network, flat = random_network("brush"), torch.full((1, 3, 64, 64), 0.7)
+    first, second = (network(flat, noise) for noise in torch.randn(2, 1, 1, 64, 64))
+    assert (first - second).std() > 0.5 * first.std((2, 3)).mean() > 1 / 255
 
 
 def test_a_fine_module_adds_grain_and_keeps_tones_and_colours():

@@ -1,5 +1,6 @@
 """Real processes: one rank and several, left alone, stopped and killed."""
 
+import math
 import signal
 import socket
 from contextlib import nullcontext
@@ -14,17 +15,17 @@ from stylezoo import StylezooError
 from stylezoo.config.editing import editing
 from stylezoo.config.plan import read_plan
 from stylezoo.config.recipe import Recipe, with_defaults
+from stylezoo.config.schema import merged
 from stylezoo.config.workspace import Workspace
 from stylezoo.data.stream import Photos, Stream
 from stylezoo.evaluation.metrics import refuse_degenerate
-from stylezoo.models import dump_network
 from stylezoo.pipeline.evaluate import evaluate
 from stylezoo.pipeline.sweep import slots
 from stylezoo.pipeline.workspaces import add_model
-from stylezoo.training.loop import batches
+from stylezoo.training.crops import jittered, painting_crops
 from stylezoo.training.optimizer import Optimizer, orthogonalize
 from stylezoo.training.run import Run
-from stylezoo.training.step import Trainer, new_network, new_objective
+from stylezoo.training.step import Trainer, batches, new_network
 from stylezoo.training.tracking import Store
 
 TRAIN = ("env", "CUDA_VISIBLE_DEVICES=", "stylezoo", "stage", "train", "toy")  # on CPU ranks
@@ -43,13 +44,11 @@ def launch_settings(root, **settings):
         values["launch"].update(settings)
 
 
-def trainer_for(workspace, device, dtype=torch.float32, **settings):
-    recipe = Recipe.model_validate(with_defaults(TOY | settings))
+def trainer_for(workspace, device, **settings):
+    recipe = Recipe.model_validate(with_defaults(merged(TOY, {"precision": "float32"}, settings)))
     photos = Photos(planned(workspace).shards("coco"), "train")
-    stream = Stream(photos, batch=2, crop=64, seed=0, noisy=True)
-    style = photos.squares(64, 1).to(device)
-    objective = new_objective(recipe, style, stream, dtype)
-    return Trainer(new_network(recipe, style), objective, recipe, stream, dtype), stream
+    trainer = Trainer(recipe, photos.squares(64, 1).to(device), photos)
+    return trainer, trainer.stream
 
 
 def test_adam_is_torchs():
@@ -60,11 +59,45 @@ def test_adam_is_torchs():
     for _ in range(5):
         for parameter in theirs.parameters():
             parameter.grad = torch.randn_like(parameter)
-        mine.step(
-            {ours.weight: theirs.weight.grad, ours.bias: theirs.bias.grad}, torch.tensor(0.01)
-        )
+        mine.step(torch.cat([theirs.weight.grad.flatten(), theirs.bias.grad]), torch.tensor(0.01))
         reference.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_weight_decay_shrinks_muons_kernels_alone():
+    layer = torch.nn.Conv2d(8, 8, 1)
+    weight, bias = layer.weight.clone(), layer.bias.clone()
+    Optimizer(layer, True, torch.float32, weight_decay=0.5).step(torch.zeros(72), torch.tensor(0.1))
+    torch.testing.assert_close((layer.weight, layer.bias), (weight * (1 - 0.4 * 0.5), bias))
+
+
+def test_crops_are_cut_where_the_dice_say():
+    image = torch.rand(1, 3, 40, 40)
+    assert torch.equal(jittered(image, 32, torch.tensor([0.3, 0.99])), image[..., 2:34, 7:39])
+    corner, mirrored = painting_crops(image, 32, torch.tensor([[0.5, 0, 1, 1], [0.5, 1, 0, 0]]))
+    torch.testing.assert_close(corner, image[0, :, 8:, :32], atol=1e-4, rtol=0)
+    torch.testing.assert_close(mirrored, image[0, :, :32, 8:].flip(2), atol=1e-4, rtol=0)
+
+
+def test_the_critic_learns_to_tell_pictures_from_the_painting(workspace):
+    trainer, _ = trainer_for(workspace, "cpu", steps=12)
+    for step in trainer.steps():
+        if step == 11:
+            trainer.sums.zero_()
+    last = dict(zip(trainer.names, trainer.sums.tolist(), strict=False))
+    assert last["critic_own"] < math.log(4) / 2  # guessing costs ln 2 for each of the two
+
+
+def test_the_stream_magnifies_some_crops_and_flattens_others(workspace):
+    photos = Photos(planned(workspace).shards("coco"), "train")
+
+    def detail(**variety):
+        stream = Stream(photos, batch=16, crop=64, seed=0, noisy=False, **variety)
+        return stream[0][0].float().diff(dim=3).abs().mean((1, 2, 3))
+
+    plain, half_flat = detail(), detail(flat=0.5)
+    assert detail(zoom=4).mean() < 0.8 * plain.mean()
+    assert 4 <= (half_flat == plain).sum() <= 12 and half_flat[half_flat != plain].max() < 2
 
 
 @pytest.mark.parametrize("shape", [(2, 8, 40), (2, 40, 8)])
@@ -98,7 +131,7 @@ def test_a_cuda_graph_takes_the_same_steps_as_eager_mode(workspace):
 
 @pytest.mark.parametrize(
     ("settings", "ranks"),
-    [({"batch": 3}, 2), ({"batch": 2, "kind": "fine", "data": "coco"}, 3)],
+    [({"batch": 3, "jitter": 16}, 2), ({"batch": 2, "kind": "fine", "data": "coco"}, 3)],
     ids=["uneven shares", "batch norm and a spare rank"],
 )
 def test_several_ranks_give_the_weights_of_one(tmp_path, settings, ranks):
@@ -211,14 +244,21 @@ def test_a_silent_tracking_server_loses_nothing(workspace):
 
 
 def test_a_model_starts_from_a_pinned_parent(workspace):
-    entry, _ = add_version(workspace / "zoo", "old", architecture="fire", seed=7)
+    entry, _ = add_version(Workspace(workspace).zoo, "old", architecture="fire", seed=7)
     style = workspace / Workspace(workspace).labels["toy"].style
     add_model(Workspace(workspace), "child", style, {"kind": "generator", "parent": "old"})
     recipe = Workspace(workspace).recipes["child"]
     assert (recipe.parent, recipe.parent_sha256) == ("old@v1", entry.sha256)
-    parent = (planned(workspace, parent="old@v1").plan("toy") / "parent.safetensors").read_bytes()
-    started = dump_network(new_network(recipe, torch.rand(1, 3, 8, 8), parent))
-    assert started == (workspace / "zoo/old/v1/model.safetensors").read_bytes()
+    handed_down = load_file(Workspace(workspace).zoo / "old/v1/model.safetensors")
+    for architecture, layers in (("fire", len(handed_down)), ("brush", 38)):
+        ready = planned(workspace, parent="old@v1", architecture=architecture)
+        parent = (ready.plan("toy") / "parent.safetensors").read_bytes()
+        started = new_network(ready.recipes["toy"], torch.rand(1, 3, 8, 8), parent).state_dict()
+        shared = started.keys() & handed_down.keys()
+        assert len(shared) == layers
+        assert all(torch.equal(started[key], handed_down[key]) for key in shared)
+    with pytest.raises(StylezooError, match="johnson network and its parent old@v1 a fire one"):
+        planned(workspace, architecture="johnson")
     with pytest.raises(StylezooError, match="not the pinned"):
         planned(workspace, parent_sha256="0" * 64)
 

@@ -1,33 +1,50 @@
-"""One arm of Cheng's ablation: a generator for each style, and its scores by the judges."""
-
-from dataclasses import replace
+"""One arm of Cheng's ablation, or their parent: a generator for each style, and its scores."""
 
 import typer
-from common import DEVICE, OUT, PARAMS, ZOO, held_out, style_of
+from common import DEVICE, OUT, PARAMS, held_out
 
 from stylezoo.config.recipe import Recipe, with_defaults
 from stylezoo.config.schema import merged, validate
 from stylezoo.data.stream import Photos
 from stylezoo.evaluation.judges import Judges
-from stylezoo.evaluation.metrics import Bench
+from stylezoo.evaluation.likeness import Likeness
+from stylezoo.evaluation.metrics import Bench, bare_checkpoint
 from stylezoo.files import write_bytes, write_json
+from stylezoo.images.tensors import to_tensor
 from stylezoo.inference.stylizer import Stylizer
 from stylezoo.models import dump_network
+from stylezoo.pipeline.shipped import painting_of
 from stylezoo.training.loop import train_in_memory
+from stylezoo.training.step import Trainer
+from stylezoo.zoo.writing import halved
 
 
-def main(arm: str) -> None:
-    settings = merged(PARAMS["recipe"], {"loss": PARAMS["arms"][arm]})
-    recipe = validate(Recipe, with_defaults(settings), "params.yaml", "arms", arm)
-    for ref in PARAMS["styles"]:
-        (parent,), bench = ZOO.checkpoints(ref), Bench(held_out(), style_of(ref))
-        photos = Photos(OUT / "shards", "train")
-        weights = dump_network(train_in_memory(recipe, bench.style, photos, parent.weights))
-        pictures = bench.paint(Stylizer([replace(parent, weights=weights)]))
-        scores = bench.mean(Judges(DEVICE).compare, pictures)
-        scores["style_left"] = bench.style_left(recipe.loss, pictures)
-        write_bytes(OUT / "arms" / arm / f"{ref}.safetensors", weights)
-        write_json(OUT / "arms" / arm / f"{ref}.json", scores | {"loss": recipe.loss.model_dump()})
+def train(arm: str | None, name: str) -> None:
+    settings = merged(PARAMS["recipe"], PARAMS["arms"][arm] if arm else PARAMS["parent"])
+    recipe = validate(Recipe, with_defaults(settings), "params.yaml", arm or "parent")
+    bench = Bench(held_out(), to_tensor(painting_of(name, recipe.loss.style_size)))
+    parent = (OUT / "parent" / f"{name}.safetensors").read_bytes() if arm else None
+    trainer = Trainer(recipe, bench.style, Photos(OUT / "shards", "train"), parent)
+    weights = halved(dump_network(train_in_memory(trainer)))
+
+    pictures, judges = (
+        bench.paint(Stylizer([bare_checkpoint(recipe.architecture, weights)])),
+        Judges(DEVICE),
+    )
+    scores = bench.mean(judges.compare, pictures) | {
+        "style_left": bench.style_left(recipe.loss, pictures),
+        "style_distance": Likeness(judges.trunk, painting_of(name)).distance(
+            pictures, bench.photos
+        ),
+    }
+    folder = OUT / "arms" / arm if arm else OUT / "parent"
+    write_bytes(folder / f"{name}.safetensors", weights)
+    write_json(folder / f"{name}.json", scores | {"recipe": recipe.model_dump()})
+
+
+def main(arm: str | None = None) -> None:
+    for name in PARAMS["styles"]:
+        train(arm, name)
 
 
 if __name__ == "__main__":

@@ -6,12 +6,10 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from stylezoo.config.workspace import read_profile
 from stylezoo.config.yaml import read_yaml
 from stylezoo.data.download import local_file
 from stylezoo.data.sharding import make_shards
 from stylezoo.data.stream import Photos
-from stylezoo.data.styles import load_style
 from stylezoo.evaluation.metrics import SIZE
 from stylezoo.evaluation.previews import sheet
 from stylezoo.files import write_text
@@ -19,20 +17,19 @@ from stylezoo.hardware import pick_device
 from stylezoo.images.io import save_image
 from stylezoo.images.tensors import to_tensor
 from stylezoo.locations import HOME
+from stylezoo.pipeline.shipped import painting_of
 from stylezoo.zoo.store import BUNDLED, Zoo
 
 HERE, OUT = Path(__file__).parent, HOME / "build" / "experiments"
 PARAMS = read_yaml(HERE / "params.yaml")
-SHIPPED = read_profile(HOME, "full").models
 ZOO, DEVICE = Zoo(BUNDLED), pick_device()
 
 
 def style_of(ref: str) -> Tensor:
     """A shipped model's style image, at the size that it was trained on."""
     entry = ZOO.index.find(ref)
-    file = local_file(HOME / SHIPPED[entry.name]["style"], HOME / "downloads")
     size = ZOO.config(entry)["recipe"]["loss"]["style_size"]
-    return to_tensor(load_style(file, size)).to(DEVICE)
+    return to_tensor(painting_of(entry.name, size)).to(DEVICE)
 
 
 def held_out(limit: int | None = None) -> Tensor:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 import torch
-from common import DEVICE, OUT, PARAMS, SHIPPED, ZOO, held_out, style_of, write_figure, write_table
+from common import DEVICE, OUT, PARAMS, ZOO, held_out, style_of, write_figure, write_table
 from torch import Tensor
 
 from stylezoo.config.recipe import COARSE_LOSS, FINE_LOSS, Loss
@@ -14,15 +14,11 @@ from stylezoo.hardware import reuse_freed_memory, synchronize
 from stylezoo.images.color import keep_colors, luminance
 from stylezoo.images.tensors import to_image, to_tensor
 from stylezoo.inference.stylizer import Stylizer
+from stylezoo.pipeline.shipped import shipped_models
 from stylezoo.training.optimize import PixelDescent
 
 FOLDER, SIDE = OUT / "durand", 320
 PAIR = [PARAMS["durand"]["coarse"], PARAMS["durand"]["fine"]]
-
-
-def _modules(kind: str, texture: bool = False) -> list[str]:
-    entries = [ZOO.index.find(name) for name in SHIPPED]
-    return [entry.name for entry in entries if (entry.kind, entry.texture) == (kind, texture)]
 
 
 def _load(*names: str) -> Stylizer:
@@ -31,13 +27,17 @@ def _load(*names: str) -> Stylizer:
 
 def _distance(name: str, photos: Tensor, pictures: Tensor) -> float:
     """What is left of the distance to a module's style, at that module's scale."""
-    loss = FINE_LOSS if SHIPPED[name]["kind"] == "fine" else COARSE_LOSS
+    loss = FINE_LOSS if ZOO.index.find(name).kind == "fine" else COARSE_LOSS
     return Bench(photos, style_of(name)).style_left(Loss.model_validate(loss), pictures)
 
 
 def pair_grid() -> None:
     """Fig. 1. Does a pair take its shapes from one style and its grain from the other?"""
-    coarse, fine, photo = _modules("coarse"), _modules("fine"), starter_photo("horse", SIDE)
+    coarse, fine, photo = (
+        shipped_models("coarse"),
+        shipped_models("fine"),
+        starter_photo("horse", SIDE),
+    )
     cells = [
         [
             (" + ".join(filter(None, (a, b))) or "photo", _load(a, b)(photo) if a or b else photo)
@@ -82,8 +82,11 @@ def against_optimize() -> None:
 
 def textures() -> None:
     """Fig. 4: each texture module alone, and the coarse one under each grain."""
-    coarse, fine = _modules("coarse", texture=True)[0], _modules("fine", texture=True)[0]
-    styles = [(fine,), (coarse,), *((coarse, grain) for grain in _modules("fine"))]
+    coarse, fine = (
+        shipped_models("coarse", texture=True)[0],
+        shipped_models("fine", texture=True)[0],
+    )
+    styles = [(fine,), (coarse,), *((coarse, grain) for grain in shipped_models("fine"))]
     cells = [(" + ".join(style), _load(*style).texture((SIDE, SIDE))) for style in styles]
     write_figure(FOLDER / "textures.jpg", [cells])
 

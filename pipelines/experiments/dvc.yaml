@@ -11,23 +11,28 @@ stages:
     outs:
       - ${out}/shards: {cache: false}
 
+  parent:
+    desc: The generators that all arms start from. They never see a structure term.
+    cmd: python arm.py
+    deps:
+      - arm.py
+      - common.py
+      - ${out}/shards
+      - ${src}/config/plan.py
+      - ${src}/config/recipe.py
+      - ${src}/evaluation
+      - ${src}/inference
+    params: [styles, recipe, parent]
+    outs:
+      - ${out}/parent: {cache: false}
+
   arm:
     foreach: ${arms}
     do:
       desc: Train and score one arm of Cheng's ablation, on every style.
-      cmd: python arm.py '${key}'
-      deps:
-        - arm.py
-        - common.py
-        - ${out}/shards
-        - ${src}/config/recipe.py
-        - ${src}/data
-        - ${src}/evaluation
-        - ${src}/inference
-        - ${src}/losses
-        - ${src}/models
-        - ${src}/training
-      params: [styles, recipe, "arms.${key}"]
+      cmd: python arm.py --arm '${key}'
+      deps: [arm.py, "${out}/parent", "${src}/evaluation", "${src}/inference"]
+      params: ["arms.${key}"]
       outs:
         - ${out}/arms/${key}: {cache: false}
 

@@ -10,6 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from stylezoo.config.architectures import ARCHITECTURES
 from stylezoo.config.recipe import COARSE_LOSS, FINE_LOSS, Loss, Recipe
 from stylezoo.data.stream import Photos
 from stylezoo.errors import StylezooError
@@ -64,6 +65,13 @@ class Bench:
         """The style term, without the cost of the others."""
         only_style = loss.model_copy(update=dict.fromkeys(loss.weights().keys() - {"style"}, 0))
         return self.terms(self.objective(only_style), pictures)["style"]
+
+
+def bare_checkpoint(architecture: str, weights: bytes) -> Checkpoint:
+    """Weights that no zoo holds, in the form that a `Stylizer` takes."""
+    texture = ARCHITECTURES[architecture].texture
+    config = {"architecture": architecture, "recipe": {"texture": texture}, "style": {"colors": {}}}
+    return Checkpoint(architecture, config, weights)
 
 
 def refuse_degenerate(name: str, pictures: Tensor) -> None:

@@ -29,23 +29,20 @@ from stylezoo.errors import StylezooError
 from stylezoo.files import atomic, sha256_file, write_json
 from stylezoo.images.io import color_statistics, load_image, save_image
 from stylezoo.pipeline.credits import style_credit
-from stylezoo.zoo.index import INDEX, WEIGHTS, Entry
-from stylezoo.zoo.store import BUNDLED, Zoo
+from stylezoo.zoo.index import WEIGHTS, Entry
+from stylezoo.zoo.store import LayeredZoo, Zoo
 
 
 def find_parent(workspace: Workspace, ref: str, sha256: str | None = None) -> tuple[Zoo, Entry]:
-    """A model to start from, in the workspace's zoo or else among the bundled champions."""
-    failures = []
-    for folder in (workspace.zoo, BUNDLED):
-        if (folder / INDEX).exists():
-            try:
-                entry = (zoo := Zoo(folder)).index.find(ref)
-                if sha256 in (None, entry.sha256):
-                    return zoo, entry
-                raise StylezooError(f"its sha256 is {entry.sha256}, not the pinned {sha256}")
-            except StylezooError as error:
-                failures.append(str(error))
-    raise StylezooError(f"cannot start from {ref}: {failures[0] if failures else 'no zoo'}")
+    """A model to start from, in the workspace's zoo or else among the shipped ones."""
+    zoo = LayeredZoo(workspace.zoo)
+    try:
+        entry = zoo.with_weights(sha256) or zoo.index.find(ref)
+        if sha256 not in (None, entry.sha256):
+            raise StylezooError(f"its sha256 is {entry.sha256}, not the pinned {sha256}")
+    except StylezooError as error:
+        raise StylezooError(f"cannot start from {ref}: {error}") from error
+    return zoo, entry
 
 
 def _with_parent(workspace: Workspace, name: str) -> tuple[Recipe, bytes | None]:
