@@ -29,6 +29,7 @@ from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Checkpoint
 
 GPU_TILE = 2048  # smaller tiles would leave a GPU waiting for its kernels to be launched
+WIDE_VIEW, COAT_TILE, COAT_REACH = 128, 1024, 32
 _seeded_noise = lru_cache(maxsize=4)(Noise)
 
 
@@ -180,7 +181,10 @@ class Stylizer:
         last = len(self.tilings) - 1
         if self.is_texture and not last:  # it would draw something unrelated
             return pictures
-        coat = self.painter.stage(last, pictures, noise, self.tilings[last])
+        tiling = self.tilings[last]
+        if tiling.reach > WIDE_VIEW:  # that places large motifs, which the coat doesn't keep
+            tiling = replace(tiling, side=COAT_TILE, reach=COAT_REACH, largest_untiled=0)
+        coat = self.painter.stage(last, pictures, noise, tiling)
         return self._combine(add_detail, pictures, coat)
 
     def recolor(
