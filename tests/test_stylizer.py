@@ -26,7 +26,7 @@ from stylezoo.models import load_network
 from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Zoo
 
-STYLES = ["brush", "fire", "johnson", "coarse", "fine", "coarse+fine", "fire+fine", "coarse+fine-texture"]
+STYLES = ["fire", "johnson", "coarse", "fine", "coarse+fine", "fire+fine", "coarse+fine-texture"]
 
 
 @cache
