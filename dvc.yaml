@@ -1,16 +1,19 @@
-# prepare@<dataset> → style@<model> → train@<model> → evaluate@<model> → publish@<model>
+# check → prepare@<dataset> → style@<model> → train@<model> → evaluate@<model> → publish@<model>
 stages:
   check:
     desc: Validate the parameters before any work.
     cmd: stylezoo stage check
     deps: [params.yaml]
+    outs:
+      # The state of each dataset's linked subfolders, which DVC doesn't look into.
+      - build/links: {cache: false, persist: true}
 
   # Listed before the stages it depends on, so that DVC takes each model all the way to the zoo
   # before it starts the next.
   publish:
     foreach: ${models}
     do:
-      desc: Add a version to the zoo. The zoo is no output, or DVC would wipe it.
+      desc: Add a version, except in a trial. The zoo is no output, or DVC would wipe it.
       cmd: stylezoo stage publish '${key}'
       deps:
         - build/models/${key}/model.safetensors
@@ -27,6 +30,7 @@ stages:
       deps:
         - ${item.train}
         - ${item.held_out}
+        - build/links/${key}
         - src/stylezoo/data/sharding.py
         - src/stylezoo/data/sources.py
         - src/stylezoo/images/io.py

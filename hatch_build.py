@@ -1,4 +1,4 @@
-"""Put the pipeline's files and the shipped zoo's versions in the wheel, so that they have one source."""
+"""Put the pipeline's files and the shipped zoo in the wheel, so that they have one source."""
 
 import json
 import runpy

@@ -7,16 +7,26 @@ os.environ |= {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "DO_NOT_TRACK": "true",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    **{f"GIT_{role}_NAME": "Test" for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": "test@example.com" for role in ("AUTHOR", "COMMITTER")},
     "OMP_NUM_THREADS": "1",  # tests run side by side, and spinning threads would starve each other
     "CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0"),  # so `auto` is one rank
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 }
-for variable in ("MLFLOW_TRACKING_URI", "STYLEZOO_ZOO", "SLURM_JOB_ID"):
+for variable in (
+    "MLFLOW_TRACKING_URI",
+    "MLFLOW_REGISTRY_URI",
+    "MLFLOW_EXPERIMENT_NAME",
+    "STYLEZOO_ZOO",
+    "SLURM_JOB_ID",
+):
     os.environ.pop(variable, None)
 
 import pytest  # noqa: E402
 from helpers import Server, add_version, make_workspace  # noqa: E402
 from hypothesis import settings  # noqa: E402
+
+from stylezoo.models import ARCHITECTURES  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("quick")
@@ -32,7 +42,7 @@ def _isolated(tmp_path, monkeypatch):
 def zoo(tmp_path_factory):
     """Untrained models of every architecture, each named after it. Tests must not change it."""
     folder = tmp_path_factory.mktemp("zoo")
-    for name in ("fire", "johnson", "coarse", "fine", "coarse-texture", "fine-texture"):
+    for name in ARCHITECTURES:
         add_version(folder, name, architecture=name)
     return folder
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -67,11 +68,8 @@ def random_network(architecture, seed=0):
 
 
 def add_version(folder, name, architecture="fine", seed=0, objection=None, title="A title", **more):
-    kind = (
-        "generator"
-        if architecture.split("-")[0] not in ("coarse", "fine")
-        else architecture.split("-")[0]
-    )
+    kind = architecture.split("-")[0]
+    kind = kind if kind in ("coarse", "fine") else "generator"
     settings = {"kind": kind, "texture": "texture" in architecture, "architecture": architecture}
     colors = color_statistics(photo(name="bison"))
     config = {
@@ -131,6 +129,14 @@ def run(*command, cwd=None, status=0, **env):
     return output
 
 
+def git(root, *arguments, status=0):
+    return run("git", *arguments, cwd=root, status=status)
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(.*)'", output)
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -145,11 +151,15 @@ def free_port():
 
 
 class Server(ThreadingHTTPServer):
-    """Serves a folder on loopback, with ranges. `cut_after` drops the next reply part-way."""
+    """Serves a folder on loopback, with ranges. `cut_after` drops the next file part-way.
+
+    Each function in `replies` answers one request first, given its handler.
+    """
 
     def __init__(self, folder):
         folder.mkdir(exist_ok=True)
         self.folder, self.requests, self.cut_after = folder, [], None
+        self.replies = []
         super().__init__(("127.0.0.1", 0), lambda *args: _Handler(*args, directory=folder))
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -166,6 +176,8 @@ class _Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
         path, wanted = Path(self.translate_path(self.path)), self.headers.get("Range")
         self.server.requests.append((self.path, wanted))
+        if self.server.replies:
+            return self.server.replies.pop(0)(self)
         if not path.is_file():
             return self.send_error(404)
         data = path.read_bytes()[int(wanted[6:].split("-")[0]) if wanted else 0 :]

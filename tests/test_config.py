@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from helpers import ROOT, STYLE, gap, photo, planned, run
 
@@ -34,6 +36,47 @@ def test_a_mistake_in_params_names_itself(workspace, old, new, message):
     params.write_text(params.read_text().replace(old, new))
     with pytest.raises(StylezooError, match=message):
         Workspace(workspace).check_files()
+
+
+@pytest.mark.parametrize("title", ["1889", "1.10", "1889-06-01", "true", "0x1F"])
+def test_a_title_is_the_text_that_was_written(workspace, title):
+    params = workspace / "params.yaml"
+    params.write_text(params.read_text().replace("kind: generator", f"title: {title}"))
+    assert Workspace(workspace).labels["toy"].title == title
+
+
+def test_a_huge_params_file_is_refused_unread(workspace):
+    (workspace / "params.yaml").write_text("[" * 2**21)
+    with pytest.raises(StylezooError, match=r"params\.yaml is over the limit of 1 MiB"):
+        Workspace(workspace)
+
+
+def test_the_home_folder_in_a_path(workspace, monkeypatch):
+    monkeypatch.setenv("HOME", str(workspace.parent))
+    with editing(workspace) as values:
+        values.update(zoo="$HOME/a", runs="~/b")
+        values["data"]["coco"]["train"] = "~/work space/photos"
+    ready = Workspace(workspace)
+    assert (ready.zoo, ready.runs) == (workspace.parent / "a", workspace.parent / "b")
+    with pytest.raises(StylezooError, match=f"write {workspace}/photos"):
+        ready.check_files()
+
+
+def test_edits_at_once_all_land(workspace):
+    names, ready = [f"style-{n}" for n in range(6)], Workspace(workspace)
+    with ThreadPoolExecutor(len(names)) as pool:
+        list(
+            pool.map(lambda n: add_model(ready, n, workspace / STYLE, {"kind": "generator"}), names)
+        )
+    assert sorted(Workspace(workspace).recipes) == [*names, "toy"]
+
+
+def test_init_renews_the_pipeline_only_by_force(workspace):
+    (workspace / "dvc.yaml").write_text("stages: {}")
+    init(workspace)
+    assert (workspace / "dvc.yaml").read_text() == "stages: {}"
+    init(workspace, force=True)
+    assert (workspace / "dvc.yaml").read_text() == (ROOT / "dvc.yaml").read_text()
 
 
 def test_an_entry_wins_over_train_which_wins_over_the_profile_and_the_preset(workspace):

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 import torch
-from helpers import encoded, gap, photo, tree
+from helpers import encoded, gap, photo, run, stages_run, tree
 from hypothesis import given
 from hypothesis import strategies as st
 from webdataset.tariterators import group_by_keys, tar_file_expander
@@ -145,6 +145,32 @@ def test_a_cut_download_resumes(tmp_path, server):
         download(pointer, tmp_path / "down")
     assert sha256_file(download(pointer, tmp_path / "down")) == pointer.sha256
     assert server.requests[1] == ("/a.zip", "bytes=131072-")
+
+
+def test_a_download_names_its_own_user_agent(tmp_path, server):
+    def reply(handler):
+        server.requests.append(handler.headers["User-Agent"])
+        handler.send_error(403)
+
+    server.replies.append(reply)
+    with pytest.raises(StylezooError, match="403"):
+        download(Pointer(url=f"{server.url}/a.jpg", sha256="0" * 64), tmp_path)
+    assert server.requests[-1].startswith("stylezoo")
+
+
+def test_dvc_notices_a_change_inside_a_linked_subfolder(workspace, tmp_path):
+    def sharded():
+        stages = stages_run(run("dvc", "repro", "prepare@coco", cwd=workspace))
+        manifest = read_manifest(workspace / "build/data/coco")
+        return stages, sum(shard.photos for shard in manifest.train + manifest.held_out)
+
+    (tmp_path / "trip").mkdir()
+    (tmp_path / "trip/loop").symlink_to(workspace / "photos")
+    (workspace / "photos/trip").symlink_to(tmp_path / "trip")
+    assert sharded() == (["check", "prepare@coco"], 7)
+    assert sharded() == (["check"], 7)
+    photo(name="owl").save(tmp_path / "trip/owl.png")
+    assert sharded() == (["check", "prepare@coco"], 8)
 
 
 def test_a_wrong_hash_is_named_and_a_users_file_is_kept(tmp_path, server):

@@ -13,10 +13,12 @@ from helpers import (
     TOY,
     free_port,
     gap,
+    git,
     make_workspace,
     photo,
     planned,
     run,
+    stages_run,
     start,
     tree,
     wait_for,
@@ -29,12 +31,6 @@ from stylezoo.pipeline.evaluate import evaluate
 from stylezoo.pipeline.publish import publish
 from stylezoo.training.tracking import Store
 from stylezoo.zoo.store import Zoo
-
-GIT = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
-
-
-def stages_run(output):
-    return re.findall(r"Running stage '(.*)'", output)
 
 
 def pip_install(source, target):
@@ -154,8 +150,8 @@ def test_push_pull_and_get(built, tmp_path):
     root, env = built
     run("dvc", "remote", "add", "--default", "shared", tmp_path / "remote", cwd=root)
     run("dvc", "push", cwd=root)
-    run(*GIT, "add", ".", cwd=root)
-    run(*GIT, "commit", "-m", "Train", cwd=root)
+    git(root, "add", ".")
+    git(root, "commit", "-m", "Train")
     weights = "build/models/cafe-terrace/model.safetensors"
     run("dvc", "get", root.as_uri().replace("%20", " "), weights, "-o", "got")
     run("git", "clone", root, "clone")
@@ -169,7 +165,7 @@ def test_push_pull_and_get(built, tmp_path):
     assert "train" not in " ".join(stages_run(run("dvc", "repro", cwd="clone", **env)))
 
 
-def test_a_git_url_installs_with_the_bundled_champions(tmp_path):
+def test_a_git_url_installs_with_the_shipped_zoo(tmp_path):
     tracked = run(
         "git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT
     ).splitlines()
@@ -177,7 +173,7 @@ def test_a_git_url_installs_with_the_bundled_champions(tmp_path):
         (tmp_path / "repo" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / "repo" / name)
     for command in (["init"], ["add", "."], ["commit", "-m", "All"]):
-        run(*GIT, *command, cwd="repo")
+        git("repo", *command)
     env = pip_install(f"git+{(tmp_path / 'repo').as_uri()}", tmp_path / "site")
     photo().save("a.png")
     run("stylezoo", "apply", "a.png", "-s", "starry-night", "-o", "b.png", **env)

@@ -30,6 +30,15 @@ def find_workspace() -> Path | None:
     )
 
 
+def link_package(root: Path) -> None:
+    """Through this link, dvc.lock holds relative paths and still notices an upgrade."""
+    link = root / "src" / "stylezoo"
+    if link.is_symlink() or not link.exists():
+        link.parent.mkdir(exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(PACKAGE, target_is_directory=True)
+
+
 def expanded(text: str) -> Path:
     """A path from a settings file, with `~` and `$VARIABLE` read as a shell would."""
     return Path(os.path.expandvars(text)).expanduser()

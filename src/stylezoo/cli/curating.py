@@ -1,13 +1,15 @@
 """The commands that change what a zoo holds, or which versions are its champions."""
 
 from pathlib import Path
+from typing import Annotated
 
-from typer import Typer
+from typer import Argument, Option, Typer
 
 from stylezoo.cli.options import Force, Ref, ZooLocation
 from stylezoo.errors import StylezooError, reason
 from stylezoo.locations import PACKAGE, find_workspace
 from stylezoo.progress import say
+from stylezoo.zoo.index import Entry
 from stylezoo.zoo.store import Zoo, open_zoo
 
 commands = Typer()
@@ -21,6 +23,19 @@ def _folder_to_change(source: Zoo, force: bool) -> Path:
         raise StylezooError(f"{source} is read-only; name a folder with --zoo")
     protect_gallery(folder, force)
     return folder
+
+
+def _open_to_change(zoo: str | None, force: bool) -> tuple[Zoo, Path]:
+    from stylezoo.zoo.repair import undo_apply
+
+    folder = _folder_to_change(open_zoo(zoo), force)
+    for note in undo_apply(folder):
+        say(note)
+    return open_zoo(zoo), folder
+
+
+def _is_in(source: Zoo, entry: Entry, folder: Path) -> bool:
+    return Path(source.layer_of(entry).location).expanduser().resolve() == folder
 
 
 def _follow_up(folder: Path, names: list[str] | None) -> None:
@@ -47,12 +62,63 @@ def promote(ref: Ref, zoo: ZooLocation = None, force: Force = False) -> None:
     """Make a version its model's champion, or roll back to it."""
     from stylezoo.zoo import writing
 
-    source = open_zoo(zoo)
-    entry, folder = source.index.find(ref), _folder_to_change(source, force)
-    if Path(source.layer_of(entry).location).expanduser().resolve() != folder:
+    source, folder = _open_to_change(zoo, force)
+    entry = source.index.find(ref)
+    if not _is_in(source, entry, folder):
         if not find_workspace() and not source.layers[1:]:
             raise StylezooError("the shipped zoo is read-only; work in a workspace, or give --zoo")
         writing.download(source, entry, folder)  # the choice belongs to the top layer
     writing.promote(folder, entry.ref)
     print(f"{entry.ref} is the champion")
     _follow_up(folder, [entry.name])
+
+
+@commands.command()
+def remove(
+    refs: Annotated[list[str], Argument(metavar="NAME@vN...")],
+    zoo: ZooLocation = None,
+    force: Force = False,
+) -> None:
+    """Withdraw versions for good. Their files are deleted, and their numbers never used again."""
+    from stylezoo.zoo import writing
+
+    source, folder = _open_to_change(zoo, force)
+    entries = [source.index.find(ref) for ref in refs if ref not in source.index.withdrawn]
+    for entry in entries:
+        if entry.ref not in refs:
+            versions = " ".join(each.ref for each in source.index.versions(entry.name))
+            raise StylezooError(f"name each version to withdraw, from {versions}")
+        if not _is_in(source, entry, folder):
+            raise StylezooError(f"{entry.ref} is in {source.layer_of(entry)}; name that with --zoo")
+    heirs = source.descendants(entries)
+    for ref in refs:
+        writing.withdraw(folder, ref)
+        print(f"{ref} is withdrawn")
+    left = Zoo(folder).index
+    for entry in entries:
+        if source.index.is_champion(entry) and entry.name in left.champions:
+            print(f"{left.find(entry.name).ref} is the champion")
+    if heirs:
+        print(f"these were fine-tuned from it, and remain: {' '.join(e.ref for e in heirs)}")
+    print("git's history, DVC's cache and runs/ may still hold copies")
+    _follow_up(folder, sorted({ref.partition("@")[0] for ref in refs}))
+
+
+@commands.command()
+def repair(
+    keep: Annotated[
+        str | None, Option(metavar="REVISION", help="The branch whose versions keep their numbers.")
+    ] = None,
+    zoo: ZooLocation = None,
+    force: Force = False,
+) -> None:
+    """During or after a git merge, restore every version that either branch published."""
+    from stylezoo.zoo.repair import repair
+
+    folder = _folder_to_change(open_zoo(zoo), force)
+    for note in repair(folder, keep):
+        print(note)
+    if faults := Zoo(folder).faults():
+        raise StylezooError(f"git has no whole copy either: {faults[0]}")
+    print(f"all {len(Zoo(folder).index.entries)} versions in {Zoo(folder)} are whole")
+    _follow_up(folder, None)

@@ -24,11 +24,9 @@ def _workspace(*models: str) -> Workspace:
 @commands.command()
 def check() -> None:
     """Validate params.yaml and the files that it names."""
-    from stylezoo.pipeline.publish import check_zoo
+    from stylezoo.pipeline.check import check
 
-    workspace = _workspace()
-    workspace.check_files()
-    check_zoo(workspace)
+    check(_workspace())
 
 
 @commands.command()

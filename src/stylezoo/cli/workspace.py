@@ -15,11 +15,16 @@ commands = Typer()
 
 
 @commands.command()
-def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    force: Annotated[
+        bool, Option("--force", help="Replace a workspace's dvc.yaml with this release's.")
+    ] = False,
+) -> None:
     """Make a workspace, ready for `dvc repro`."""
     from stylezoo.pipeline import workspaces
 
-    workspaces.init(folder)
+    workspaces.init(folder, force)
     print(f"{folder} is ready: run `dvc repro` in it")
 
 
@@ -87,7 +92,7 @@ def sync() -> None:
 def ui(port: int = 5000) -> None:
     """Open the MLflow UI on this workspace's store."""
     from stylezoo.config.workspace import workspace_root
-    from stylezoo.training.tracking import Store, tracking_uri
+    from stylezoo.training.tracking import Store, registry_uri, tracking_uri
 
     root = workspace_root()
     sync()
@@ -104,6 +109,7 @@ def ui(port: int = 5000) -> None:
     server = [
         "server",
         f"--backend-store-uri={uri}",
+        f"--registry-store-uri={registry_uri(root)}",
         "--host=127.0.0.1",
         f"--port={port}",
         "--workers=1",

@@ -5,18 +5,19 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, Exit, Typer
 
-from stylezoo.cli import curating
+from stylezoo.cli import comparing, curating
 from stylezoo.cli.options import Json, Out, Ref, ZooLocation
 from stylezoo.cli.tables import print_table
 from stylezoo.progress import say
 from stylezoo.zoo.index import Entry
-from stylezoo.zoo.metrics import LABELS, labelled, shown
+from stylezoo.zoo.metrics import labelled, shown
 from stylezoo.zoo.store import BUNDLED, Zoo, open_zoo
 from stylezoo.zoo.terms import VERDICTS, sources
 
 commands = Typer()
+commands.add_typer(comparing.commands)
 commands.add_typer(curating.commands)
 
 
@@ -106,48 +107,17 @@ def download(
 
 @commands.command()
 def verify(zoo: ZooLocation = None) -> None:
-    """Check that every version is there and whole."""
+    """Check that every version is listed, there and whole."""
     layers = open_zoo(zoo).layers
     faults = [fault for layer in layers for fault in layer.faults()]
+    for layer in layers:
+        if "://" not in layer.location:
+            from stylezoo.zoo.repair import strays
+
+            faults += strays(Path(layer.location).expanduser())
     for fault in faults:
         say(f"stylezoo: {fault}")
     if faults:
         raise Exit(1)
     for layer in layers:
         print(f"all {len(layer.index.entries)} versions in {layer} are whole")
-
-
-@commands.command()
-def compare(
-    first: Ref,
-    second: Ref,
-    out: Annotated[
-        Path | None, Option("--out", "-o", help="The picture; named after both by default.")
-    ] = None,
-    zoo: ZooLocation = None,
-) -> None:
-    """Show two versions' metrics and pictures side by side."""
-    source = open_zoo(zoo)
-    entries = [source.index.find(ref) for ref in (first, second)]
-    rows = [
-        (label, *(shown(entry.metrics.get(key)) for entry in entries))
-        for key, label in LABELS.items()
-        if any(key in entry.metrics for entry in entries)
-    ]
-    print_table([("", *(entry.ref for entry in entries)), *rows])
-    configs = [source.config(entry) for entry in entries]
-    bases = [
-        (c["measured_on"]["data_sha256"], c["style"]["pixels_sha256"], c["recipe"]["loss"])
-        for c in configs
-    ]
-    if bases[0] != bases[1]:
-        print(
-            "These were measured on different photos, styles or objectives, so go by the pictures."
-        )
-    from stylezoo.evaluation.previews import comparison
-    from stylezoo.images.io import save_image
-    from stylezoo.inference.stylizer import Stylizer
-
-    out = out or Path(f"compare-{entries[0].ref}-{entries[1].ref}.jpg")
-    save_image(comparison([Stylizer(source.checkpoints(entry.ref)) for entry in entries]), out)
-    print(f"{out} shows {entries[0].ref} above {entries[1].ref}")

@@ -5,23 +5,26 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from stylezoo.config.schema import merged
 from stylezoo.config.workspace import PARAMS, Workspace, read_profile
-from stylezoo.config.yaml import dump_yaml, read_yaml
+from stylezoo.config.yaml import TEXT_KEYS, dump_yaml, read_yaml
 from stylezoo.errors import StylezooError
 from stylezoo.files import write_text
 
 
 @contextmanager
 def editing(root: Path) -> Iterator[Any]:
-    values = read_yaml(root / PARAMS, keep_comments=True)
-    if not isinstance(values, dict) or not {"profile", "data", "models"} <= values.keys():
-        Workspace(root)  # says what is wrong
-    values["models"] = values["models"] or {}
-    yield values
-    text = dump_yaml(values)
-    Workspace(root, read_yaml(text))
-    write_text(root / PARAMS, text)
+    with FileLock(root / "build" / ".params.lock"):  # or one of two edits at once would be lost
+        values = read_yaml(root / PARAMS, keep_comments=True)
+        if not isinstance(values, dict) or not {"profile", "data", "models"} <= values.keys():
+            Workspace(root)  # says what is wrong
+        values["models"] = values["models"] or {}
+        yield values
+        text = dump_yaml(values)
+        Workspace(root, read_yaml(text))
+        write_text(root / PARAMS, text)
 
 
 def parse_settings(settings: list[str]) -> dict[str, Any]:
@@ -31,7 +34,7 @@ def parse_settings(settings: list[str]) -> dict[str, Any]:
         key, equals, text = setting.partition("=")
         if not equals:
             raise StylezooError(f"--set takes KEY=VALUE, not {setting!r}")
-        value: Any = text if key in ("title", "credit") else read_yaml(text)
+        value: Any = text if key in TEXT_KEYS else read_yaml(text)
         for part in reversed(key.split(".")):
             value = {part: value}
         layers.append(value)

@@ -1,6 +1,7 @@
 """A workspace: its validated parameters, and where each stage's files go."""
 
 import difflib
+import os
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,9 +42,14 @@ class Workspace:
             self._resolve(name, entry)
         if "://" in self.params.zoo:
             raise StylezooError(f"{PARAMS}: zoo: publishing needs a folder; upload it afterwards")
-        self.zoo = self.path(self.params.zoo)
-        self.runs = self.path(self.params.runs)
-        self.downloads = self.path(self.params.downloads)
+        # `dvc exp run` names its trial. It may run it in a temporary copy of the workspace, but
+        # what outlives a trial belongs in the original.
+        self.trial = os.environ.get("DVC_EXP_NAME")
+        self.home = Path(os.environ.get("DVC_ROOT", root)) if self.trial else root
+        self.zoo = self.home / expanded(self.params.zoo)
+        self.runs = self.home / expanded(self.params.runs)
+        self.downloads = self.home / expanded(self.params.downloads)
+        self.links = root / "build" / "links"
 
     @classmethod
     def find(cls) -> Self:
@@ -76,8 +82,16 @@ class Workspace:
                 raise StylezooError(
                     f"{PARAMS}: {key}: name a .yaml file that holds the url and sha256"
                 )
-            if not (self.root / path).exists():
-                raise StylezooError(f"{PARAMS}: {key}: {path} does not exist; correct the path")
+            if (self.root / path).exists():
+                continue
+            fix = "correct the path"
+            if self.path(path).exists():
+                fix = f"DVC watches this path and expands nothing in it, so write {self.path(path)}"
+            elif (self.home / path).exists():
+                fix = (
+                    f"a trial sees only what git tracks, so give `dvc exp run` --copy-paths {path}"
+                )
+            raise StylezooError(f"{PARAMS}: {key}: {path} does not exist; {fix}")
 
     def models(self, names: list[str] | None) -> list[str]:
         """The named models, or all of them."""

@@ -9,6 +9,7 @@ from filelock import FileLock
 from stylezoo.config.params import Pointer, read_pointer
 from stylezoo.errors import StylezooError, reason
 from stylezoo.files import sha256_file
+from stylezoo.locations import USER_AGENT
 from stylezoo.progress import progress, say
 
 CHUNK = 2**16
@@ -53,7 +54,9 @@ def download(pointer: Pointer, folder: Path) -> Path:
 
 def _fetch(url: str, partial: Path, name: str) -> None:
     have = partial.stat().st_size if partial.exists() else 0
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    headers = {"Accept-Encoding": "identity", "User-Agent": USER_AGENT} | (
+        {"Range": f"bytes={have}-"} if have else {}
+    )
     try:
         with requests.get(url, headers=headers, stream=True, timeout=30) as response:
             if response.status_code == 416:  # nothing is left to send

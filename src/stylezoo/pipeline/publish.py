@@ -1,39 +1,47 @@
-"""The stage `publish@<model>`."""
+"""The stage `publish@<model>`. In a trial, it only tracks."""
 
 import hashlib
 
 from stylezoo.config.schema import merged
-from stylezoo.config.workspace import PARAMS, Workspace
+from stylezoo.config.workspace import Workspace
 from stylezoo.errors import StylezooError
 from stylezoo.files import read_json, write_json
+from stylezoo.pipeline.check import check_zoo
 from stylezoo.pipeline.evaluate import MEASURED, METRICS, objection, trained
 from stylezoo.pipeline.gallery import refresh_gallery
+from stylezoo.pipeline.staleness import stay_stale
 from stylezoo.pipeline.sync import sync
 from stylezoo.progress import say
 from stylezoo.training.run import Run
-from stylezoo.training.tracking import in_background
+from stylezoo.training.tracking import TRIAL_TAG, in_background
 from stylezoo.zoo import writing
 from stylezoo.zoo.index import PREVIEW
-from stylezoo.zoo.pages import foreign_pages
+from stylezoo.zoo.repair import undo_apply
 from stylezoo.zoo.store import Zoo
 
 
-def check_zoo(workspace: Workspace) -> None:
-    if foreign := foreign_pages(workspace.zoo):
-        raise StylezooError(
-            f"{foreign[0]} is not stylezoo's, and publishing would replace it; "
-            f"move it, or name another folder as `zoo` in {PARAMS}"
-        )
+def _track_trial(workspace: Workspace, name: str, run: Run) -> None:
+    if run.finished:
+        run.log("trial", tags={TRIAL_TAG: workspace.trial})
+    with in_background(workspace, lambda store: store.replay(run)):
+        stay_stale(workspace, workspace.receipt(name))
+    how = f"run `dvc exp apply {workspace.trial}`, then `dvc repro`"
+    say(f"{name}: a trial publishes nothing; to publish it, {how}")
 
 
 def publish(workspace: Workspace, name: str) -> None:
-    check_zoo(workspace)
     (plan, checkpoint), folder = trained(workspace, name), workspace.evaluation(name)
-    measured = read_json(folder / MEASURED)
+    run, measured = Run.of(workspace.runs, name, plan), read_json(folder / MEASURED)
     if measured.pop("weights_sha256") != hashlib.sha256(checkpoint.weights).hexdigest():
         raise StylezooError(
             f"{name}'s evaluation is of other weights; run `dvc repro evaluate@{name}`"
         )
+    if workspace.trial:
+        _track_trial(workspace, name, run)
+        return
+    check_zoo(workspace)
+    for note in undo_apply(workspace.zoo):
+        say(note)
     facts = {
         "style": {"commercial": workspace.labels[name].commercial},
         "data": {"commercial": workspace.params.data[plan.recipe.data].commercial},
@@ -47,11 +55,11 @@ def publish(workspace: Workspace, name: str) -> None:
         checkpoint.weights,
         (folder / PREVIEW).read_bytes(),
         lambda champion: objection(
-            workspace, plan, checkpoint, Zoo(workspace.zoo).checkpoints(champion.ref)[0]
+            workspace, plan, checkpoint, Zoo(workspace.zoo).checkpoint(champion)
         ),
     )
     say(outcome)
-    runs = [Run.of(workspace.runs, name, plan)]
-    with in_background(workspace, lambda store: sync(workspace, store, runs, [name])):
+    with in_background(workspace, lambda store: sync(workspace, store, [run], [name])):
         refresh_gallery(workspace.zoo)
-    write_json(workspace.receipt(name), {"published": entry.ref, "sha256": entry.sha256})
+    receipt = {"published": entry.ref, "sha256": entry.sha256} if entry else {"published": None}
+    write_json(workspace.receipt(name), receipt)

@@ -4,7 +4,7 @@ from stylezoo.config.workspace import Workspace
 from stylezoo.training.run import Run
 from stylezoo.training.tracking import Store
 from stylezoo.zoo.index import INDEX
-from stylezoo.zoo.registry import mirror_zoo
+from stylezoo.zoo.registry import Mirror
 
 
 def sync(
@@ -14,5 +14,5 @@ def sync(
     for run in runs:
         store.replay(run)
     if (workspace.zoo / INDEX).exists():
-        with store.lock:
-            mirror_zoo(workspace.zoo, store.client, store.run_for, names)
+        with store.lock, Mirror(workspace.zoo, store.client, store.run_for) as mirror:
+            mirror.update(names)

@@ -12,13 +12,12 @@ from stylezoo.config.yaml import dump_yaml, read_yaml
 from stylezoo.data.styles import load_style
 from stylezoo.errors import StylezooError
 from stylezoo.files import sha256_file, write_bytes
-from stylezoo.locations import HOME, PACKAGE, WORKSPACE_FILES
+from stylezoo.locations import HOME, WORKSPACE_FILES, link_package
 from stylezoo.pipeline.planning import find_parent
 
 
-def init(root: Path) -> None:
-    """Copy the pipeline to `root`. Run on a workspace, it only renews the link to the package."""
-    link = root / "src" / "stylezoo"
+def init(root: Path, force: bool = False) -> None:
+    """Copy the pipeline to `root`. A workspace only gets its link anew and, by force, dvc.yaml."""
     if not (root / "pipelines" / "profiles").is_dir():
         if taken := [name for name in (*WORKSPACE_FILES, "src") if (root / name).exists()]:
             raise StylezooError(f"{root / taken[0]} exists already; choose an empty folder")
@@ -29,9 +28,7 @@ def init(root: Path) -> None:
             copy: Any = shutil.copytree if (HOME / name).is_dir() else shutil.copyfile
             copy(HOME / name, root / name)
         with (root / ".gitignore").open("a") as ignore:
-            ignore.write(
-                "# A link to the installed package; `stylezoo init .` makes it again.\n/src/\n"
-            )
+            ignore.write("# A link to the installed package; `dvc repro` makes it again.\n/src/\n")
         starter = read_profile(root, "starter")
         with editing(root) as values:  # the checkout that this came from may have its own entries
             values.update(profile="starter", zoo="zoo")
@@ -40,19 +37,13 @@ def init(root: Path) -> None:
             set_entries(values, "data", starter.data)
             set_entries(values, "models", starter.models)
         subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
-    # Through the link, dvc.lock holds relative paths and still notices an upgrade.
-    if link.is_symlink() or not link.exists():
-        link.parent.mkdir(exist_ok=True)
-        link.unlink(missing_ok=True)
-        link.symlink_to(PACKAGE, target_is_directory=True)
+    elif force:
+        write_bytes(root / "dvc.yaml", (HOME / "dvc.yaml").read_bytes())
+    link_package(root)
 
 
 def add_model(workspace: Workspace, name: str, image: Path, settings: dict[str, Any]) -> None:
     """Add an entry to params.yaml. An image from outside is copied in, so teammates get it too."""
-    if name in workspace.recipes:
-        raise StylezooError(
-            f"{PARAMS} has a model {name} already; edit it there, or choose another name"
-        )
     if not read_pointer(image):
         load_style(image, 32)
     inside = image.absolute().is_relative_to(workspace.root) and ".." not in image.parts
@@ -64,12 +55,18 @@ def add_model(workspace: Workspace, name: str, image: Path, settings: dict[str, 
         else Path("styles", name + image.suffix)
     )
     copy = workspace.root / style
-    if copy.exists() and sha256_file(copy) != sha256_file(image):
-        raise StylezooError(f"{style} exists and is another image; move it, or choose another name")
     if settings.get("parent"):
         parent = find_parent(workspace, str(settings["parent"]))[1]
         settings = settings | {"parent": parent.ref, "parent_sha256": parent.sha256}
     with editing(workspace.root) as values:
+        if name in values["models"]:
+            raise StylezooError(
+                f"{PARAMS} has a model {name} already; edit it there, or choose another name"
+            )
+        if copy.exists() and sha256_file(copy) != sha256_file(image):
+            raise StylezooError(
+                f"{style} exists and is another image; move it, or choose another name"
+            )
         values["models"][name] = {"kind": settings["kind"], "style": style.as_posix()} | settings
         # This refuses a bad name before it becomes a path.
         Workspace(workspace.root, read_yaml(dump_yaml(values)))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from filelock import FileLock
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 EXPERIMENT = "stylezoo"
 RUN_TAG, REPLAYED_TAG = "stylezoo.run_id", "stylezoo.events_replayed"
+TRIAL_TAG = "stylezoo.trial"
 MIRROR_SECONDS = 10
 SERVER_PATIENCE_SECONDS = 15
 ENVIRONMENT = {
@@ -31,11 +34,24 @@ ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_UV_AUTO_DETECT": "false",  # or a project's own files would go into each model
 }
+
+# Where MLflow's database holds the absolute addresses of files.
+LOCATIONS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
 
 
 def tracking_uri(root: Path) -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{root / 'mlflow.db'}"
+
+
+def registry_uri(root: Path) -> str:
+    return os.environ.get("MLFLOW_REGISTRY_URI") or tracking_uri(root)
 
 
 def is_local(uri: str) -> bool:
@@ -44,8 +60,21 @@ def is_local(uri: str) -> bool:
 
 def may_track(workspace: Workspace) -> bool:
     """Slurm jobs leave a SQLite store alone: its locks don't hold between nodes."""
-    shared_file = "SLURM_JOB_ID" in os.environ and is_local(tracking_uri(workspace.root))
+    shared_file = "SLURM_JOB_ID" in os.environ and is_local(tracking_uri(workspace.home))
     return workspace.params.launch.tracking and not shared_file
+
+
+def _follow_move(database: Path, artifacts: str) -> None:
+    """Point a database that moved with its workspace at the mlruns/ beside it. MLflow can't."""
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        query = "SELECT artifact_location FROM experiments WHERE artifact_location LIKE '%/mlruns'"
+        for (old,) in connection.execute(query).fetchall():
+            for table, column in LOCATIONS if unquote(old) != unquote(artifacts) else ():
+                connection.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE instr({column} || '/', :old || '/') = 1",
+                    {"old": old, "new": artifacts},
+                )
 
 
 class Store:
@@ -62,14 +91,19 @@ class Store:
             if database and not database.exists():
                 with atomic(database) as draft:
                     MlflowClient(f"sqlite:///{draft}").search_experiments()
-            self.client: MlflowClient = MlflowClient(uri, uri)
-            found = self.client.get_experiment_by_name(EXPERIMENT)
-            artifacts = (root / "mlruns").as_uri() if database else None
-            self.experiment = (
-                found.experiment_id
-                if found
-                else self.client.create_experiment(EXPERIMENT, artifacts)
-            )
+            artifacts = (root.absolute() / "mlruns").as_uri() if database else None
+            if database and artifacts and database.resolve().parent == root.resolve():
+                _follow_move(database, artifacts)
+            self.client: MlflowClient = MlflowClient(uri, registry_uri(root))
+            self.experiment = self._open_experiment(artifacts)
+
+    def _open_experiment(self, artifacts: str | None) -> str:
+        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or EXPERIMENT
+        if not (found := self.client.get_experiment_by_name(name)):
+            return str(self.client.create_experiment(name, artifacts))
+        if found.lifecycle_stage != "active":  # MLflow keeps the name of a deleted one taken
+            self.client.restore_experiment(found.experiment_id)
+        return str(found.experiment_id)
 
     def run_for(self, run_id: str, name: str, began: float | None = None) -> str:
         """MLflow's id for one of our runs, even a deleted one. It is made if there is none."""
@@ -145,7 +179,7 @@ def in_background(workspace: Workspace, work: Callable[[Store], None]) -> Iterat
         while not last:
             last = over.is_set()
             try:
-                store = store or Store(workspace.root)
+                store = store or Store(workspace.home)
                 work(store)
                 if last:
                     failure.clear()
@@ -159,6 +193,6 @@ def in_background(workspace: Workspace, work: Callable[[Store], None]) -> Iterat
         yield
     finally:
         over.set()
-        thread.join(None if is_local(tracking_uri(workspace.root)) else SERVER_PATIENCE_SECONDS)
+        thread.join(None if is_local(tracking_uri(workspace.home)) else SERVER_PATIENCE_SECONDS)
         if failure:
             say(f"MLflow is behind ({failure[0]}); nothing is lost: run `stylezoo sync` later")

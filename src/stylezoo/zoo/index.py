@@ -17,6 +17,7 @@ WEIGHTS, CONFIG, CARD, PREVIEW = FILES = (
     "README.md",
     "preview.jpg",
 )
+WITHDRAWN = "withdrawn.json"  # all that is left in a withdrawn version's folder
 NAME = re.compile(r"[a-z][a-z0-9_-]*")
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
@@ -64,7 +65,8 @@ class Entry:
 class Index:
     entries: list[Entry] = field(default_factory=list)
     champions: dict[str, int] = field(default_factory=dict)
-    withdrawn: dict[str, str] = field(default_factory=dict)  # NAME@vN, and its tensors' sha256
+    # By NAME@vN, the `sha256` of its weights file and its `tensors_sha256`.
+    withdrawn: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     def layered(cls, indexes: list["Index"]) -> Self:
@@ -90,7 +92,10 @@ class Index:
                     )
                     index.entries.append(Entry(name, int(number), *facts))
                 index.champions[name] = int(model["champion"])
-            index.withdrawn = dict(values.get("withdrawn", {}))
+            for ref, hashes in values.get("withdrawn", {}).items():
+                index.withdrawn[ref] = {key: hashes[key] for key in ("sha256", "tensors_sha256")}
+                if not re.fullmatch(rf"{NAME.pattern}@v[1-9][0-9]*", ref):
+                    raise ValueError(f"{ref!r} is not a version")
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             hint = "; after a merge, run `stylezoo repair`" if b"\n<<<<<<< " in data else ""
             raise StylezooError(f"{where} has a damaged {INDEX}: {reason(error)}{hint}") from error
@@ -117,6 +122,18 @@ class Index:
         return sorted(
             (entry for entry in self.entries if entry.name == name), key=lambda e: e.version
         )
+
+    def withdrawals(self, name: str) -> dict[int, dict[str, str]]:
+        refs = (ref for ref in self.withdrawn if ref.startswith(f"{name}@v"))
+        return {int(ref.partition("@v")[2]): self.withdrawn[ref] for ref in refs}
+
+    def last_number(self, name: str) -> int:
+        return max([0, *self.withdrawals(name), *(entry.version for entry in self.versions(name))])
+
+    def accounts_for(self, entry: Entry) -> bool:
+        """Whether these weights are here under any number, or were withdrawn."""
+        hashes = [hashes["sha256"] for hashes in self.withdrawals(entry.name).values()]
+        return entry.sha256 in hashes + [each.sha256 for each in self.versions(entry.name)]
 
     def all_champions(self) -> list[Entry]:
         return [self.find(name) for name in sorted(self.champions)]

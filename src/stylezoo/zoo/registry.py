@@ -1,40 +1,123 @@
-"""The MLflow model registry as a mirror of a zoo."""
+"""The MLflow model registry as a mirror of a zoo. Each version is a `pyfunc` model."""
 
 from __future__ import annotations
 
+import tempfile
+import warnings
+import zipfile
 from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from importlib.metadata import requires
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stylezoo.locations import PACKAGE
+from stylezoo.zoo.index import Entry
 from stylezoo.zoo.store import Zoo
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities.model_registry import ModelVersion
+
+LOADER = PACKAGE / "zoo" / "templates" / "stylezoo_pyfunc.py"
+# What `predict` takes as `params`. MLflow has no null: an empty colour or a scale of 0 is unset.
+PARAMS = {
+    "color": ("string", ""),
+    "strength": ("double", 1.0),
+    "scale": ("double", 0.0),
+    "seed": ("long", 0),
+}
 
 
-def mirror_zoo(
-    folder: Path,
-    client: MlflowClient,
-    run_for: Callable[[str, str], str],
-    names: list[str] | None = None,
-) -> None:
-    """Register the versions that the registry lacks, and point `champion` at the zoo's.
+def _save_wrapper(scratch: Path) -> Path:
+    """The files that make any version's folder a model. They hold stylezoo's own code, since a
+    requirement of that name would be fetched from a package index."""
+    from mlflow.models import ModelSignature
+    from mlflow.pyfunc import save_model
+    from mlflow.types import ParamSchema, ParamSpec
 
-    `run_for(run_id, title)` gives the MLflow run that keeps a version's files.
-    """
-    zoo = Zoo(folder)
-    for name in names or zoo.index.champions:
-        if not client.search_registered_models(f"name = '{name}'"):
-            client.create_registered_model(name)
-        known = {
-            each.tags.get("sha256"): each.version
-            for each in client.search_model_versions(f"name = '{name}'")
-        }
-        for entry in zoo.index.versions(name):
-            if entry.sha256 not in known:
-                run = run_for(zoo.config(entry)["training"]["run_id"], entry.ref)
-                client.log_artifacts(run, str(folder / entry.folder), entry.folder)
-                source = f"{client.get_run(run).info.artifact_uri}/{entry.folder}"
-                tags = {"sha256": entry.sha256, "zoo_version": entry.ref}
-                known[entry.sha256] = client.create_model_version(name, source, run, tags).version
-        client.set_registered_model_alias(name, "champion", known[zoo.index.find(name).sha256])
+    with zipfile.ZipFile(scratch / "stylezoo.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted(PACKAGE.rglob("*.py")):
+            archive.write(path, path.relative_to(PACKAGE.parent))
+    warnings.filterwarnings("ignore", ".*An input example was not provided")
+    params = ParamSchema([ParamSpec(name, *spec) for name, spec in PARAMS.items()])
+    save_model(
+        scratch / "model",
+        loader_module=LOADER.stem,
+        code_paths=[str(LOADER), str(scratch / "stylezoo.zip")],
+        signature=ModelSignature(params=params),
+        pip_requirements=[each for each in requires("stylezoo") or [] if "extra ==" not in each],
+    )
+    return scratch / "model"
+
+
+class Mirror(ExitStack):
+    """`run_for(run_id, title)` gives the MLflow run that keeps a version's files."""
+
+    def __init__(
+        self, folder: Path, client: MlflowClient, run_for: Callable[[str, str], str]
+    ) -> None:
+        super().__init__()
+        self.folder, self.zoo, self.client, self.run_for = folder, Zoo(folder), client, run_for
+
+    @cached_property
+    def _wrapper(self) -> Path:
+        return _save_wrapper(Path(self.enter_context(tempfile.TemporaryDirectory())))
+
+    def update(self, names: list[str] | None = None) -> None:
+        """Register what the registry lacks, drop what was withdrawn, and set `champion`."""
+        index = self.zoo.index
+        for name in names or {*index.champions, *(r.partition("@")[0] for r in index.withdrawn)}:
+            registered = list(self.client.search_model_versions(f"name = '{name}'"))
+            known = {each.tags.get("sha256"): each for each in registered}
+            for each in registered:
+                withdrawal = index.withdrawn.get(each.tags.get("zoo_version", ""), {})
+                if withdrawal and withdrawal["sha256"] == each.tags.get("sha256"):
+                    self._drop(each)
+            for entry in index.versions(name):
+                version = self._registered(entry, known.get(entry.sha256))
+                if index.is_champion(entry):
+                    self.client.set_registered_model_alias(name, "champion", version)
+
+    def _files(self, version: ModelVersion) -> list[str] | None:
+        """The names of a registered version's files, or None if its run is gone for good."""
+        from mlflow.exceptions import MlflowException
+
+        try:
+            self.client.get_run(version.run_id)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            return None
+        folder = version.tags["zoo_version"].replace("@", "/")
+        return [Path(each.path).name for each in self.client.list_artifacts(version.run_id, folder)]
+
+    def _drop(self, version: ModelVersion) -> None:
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        if self._files(version):
+            uri = self.client.get_run(version.run_id).info.artifact_uri
+            repository = get_artifact_repository(uri, self.client.tracking_uri)
+            repository.delete_artifacts(version.tags["zoo_version"].replace("@", "/"))
+        self.client.delete_model_version(version.name, version.version)
+
+    def _upload(self, entry: Entry, run: str) -> None:
+        for files in (self.folder / entry.folder, self._wrapper):
+            self.client.log_artifacts(run, str(files), entry.folder)
+
+    def _registered(self, entry: Entry, found: ModelVersion | None) -> str:
+        """The registry's number for a version, once it is there and loadable."""
+        if found:
+            if found.tags["zoo_version"] == entry.ref and (files := self._files(found)) is not None:
+                if "MLmodel" not in files:
+                    self._upload(entry, found.run_id)
+                return str(found.version)
+            self._drop(found)  # a repair renumbered it, or its files went with its run
+        if not self.client.search_registered_models(f"name = '{entry.name}'"):
+            self.client.create_registered_model(entry.name)
+        run = self.run_for(self.zoo.config(entry)["training"]["run_id"], entry.ref)
+        self._upload(entry, run)
+        source = f"{self.client.get_run(run).info.artifact_uri}/{entry.folder}"
+        tags = {"sha256": entry.sha256, "zoo_version": entry.ref}
+        return str(self.client.create_model_version(entry.name, source, run, tags).version)

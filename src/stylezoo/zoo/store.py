@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -119,6 +120,15 @@ class Zoo:
             line.append(entry)
             entry = self.with_weights(self.config(entry)["recipe"]["parent_sha256"])
         return line
+
+    def descendants(self, ancestors: list[Entry]) -> list[Entry]:
+        """The other versions that were fine-tuned from these, among those that can be read."""
+        found = []
+        for entry in self.index.entries:
+            with suppress(StylezooError):
+                if entry not in ancestors and any(e in ancestors for e in self.lineage(entry)):
+                    found.append(entry)
+        return found
 
     def terms(self, config: dict[str, Any]) -> Terms:
         """The terms that a config holds, or else those of its sources and its ancestors'."""

@@ -33,10 +33,9 @@ def work_out(config: dict[str, Any], parent: Terms | None = None) -> Terms:
         (part, config[key]["credit"], _allows(config[key]))
         for part, key in (("style", "style"), ("photos", "data"))
     ]
-    own += [
-        ("loss network", *LOSS_NETWORKS.get(name, (name, None)))
-        for name in config["training"]["loss_networks"]
-    ]
+    for name in config["training"]["loss_networks"]:
+        credit, commercial = LOSS_NETWORKS.get(name, (name, None))
+        own.append(("loss network", credit, commercial))
     through: dict[tuple[str, str, bool | None], str | None] = dict.fromkeys(own)
     if ref := config["recipe"]["parent"]:
         if not parent:

@@ -1,27 +1,43 @@
 """Changing a zoo in a folder. Replacing index.json is the one step that makes a change real."""
 
+import itertools
 import json
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from stylezoo.errors import StylezooError
 from stylezoo.files import atomic, sha256_file, write_json
-from stylezoo.zoo.index import CARD, CONFIG, FILES, FORMAT, INDEX, PREVIEW, WEIGHTS, Entry, Index
+from stylezoo.zoo.index import (
+    CARD,
+    CONFIG,
+    FILES,
+    FORMAT,
+    INDEX,
+    PREVIEW,
+    WEIGHTS,
+    WITHDRAWN,
+    Entry,
+    Index,
+)
 from stylezoo.zoo.pages import model_card
 from stylezoo.zoo.store import LayeredZoo, Zoo
 from stylezoo.zoo.weights import described, tensors_sha256
 
 
+def lock(folder: Path) -> BaseFileLock:
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / ".lock", mode=0o666)  # a team's members share it
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[Index]:
     """The zoo's current index, with other writers held off."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock", mode=0o666):  # a team's members share it
+    with lock(folder):
         yield Zoo(folder).index if (folder / INDEX).exists() else Index()
 
 
@@ -32,9 +48,13 @@ def _write_version(folder: Path, entry: Entry, files: dict[str, bytes]) -> None:
             (draft / file).write_bytes(data)
 
 
-def _holds(folder: Path, entry: Entry) -> bool:
+def holds(folder: Path, entry: Entry) -> bool:
     paths = {folder / entry.folder / file: sha256 for file, sha256 in entry.files.items()}
     return all(path.is_file() and sha256_file(path) == sha256 for path, sha256 in paths.items())
+
+
+def is_free(folder: Path, index: Index, name: str, number: int) -> bool:
+    return number > index.last_number(name) and not (folder / name / f"v{number}").exists()
 
 
 def drafted(
@@ -57,8 +77,8 @@ def publish(
     weights: bytes,
     preview: bytes,
     objection: Callable[[Entry], str | None],
-) -> tuple[Entry, str]:
-    """Add a version unless these weights are there already; return it and what happened.
+) -> tuple[Entry | None, str]:
+    """Add a version unless these weights are or were there; return it and what happened.
 
     `objection(champion)` says why the new version should not take over, or None if it should.
     """
@@ -69,18 +89,19 @@ def publish(
         for same in reversed(versions):
             if tensors_sha256(Zoo(folder).read(same, WEIGHTS)) == tensors:
                 return same, f"{same.ref} has these weights already"
+        for number, hashes in index.withdrawals(name).items():
+            if hashes["tensors_sha256"] == tensors:
+                return None, f"these weights were withdrawn as {name}@v{number}, and stay so"
         weights = described(weights, config)
         config["metrics"] = config["metrics"] | {"bytes": len(weights)}
         champion = index.find(name) if versions else None
         why_not = objection(champion) if champion else None
         # A folder that the index doesn't list is a killed publish, or a version whose index was
         # reverted. It is taken up if it is this very version, and otherwise left alone.
-        number = versions[-1].version if versions else 0
-        while True:
-            number += 1
+        for number in itertools.count(index.last_number(name) + 1):
             entry, files = drafted(config | {"version": number}, weights, preview)
-            fresh = not (folder / entry.folder).exists()
-            if fresh or _holds(folder, entry):
+            fresh = is_free(folder, index, name, number)
+            if fresh or holds(folder, entry):
                 break
         if fresh:
             _write_version(folder, entry, files)
@@ -105,10 +126,37 @@ def publish(
 def promote(folder: Path, ref: str) -> Entry:
     with locked(folder) as index:
         entry = index.find(ref)
-        Zoo(folder).checkpoints(entry.ref)  # a damaged version must not become the default
+        Zoo(folder).checkpoint(entry)  # a damaged version must not become the default
         index.champions[entry.name] = entry.version
         write_json(folder / INDEX, index.dump())
     return entry
+
+
+def bury(folder: Path, index: Index, ref: str) -> None:
+    """Delete a withdrawn version's files. Its folder stays, to keep its number through merges."""
+    grave = folder / ref.replace("@", "/")
+    write_json(grave / WITHDRAWN, index.withdrawn[ref])
+    for file in FILES:
+        (grave / file).unlink(missing_ok=True)
+
+
+def withdraw(folder: Path, ref: str) -> None:
+    """If it was the champion, the version before it takes over, or else the one after."""
+    with locked(folder) as index:
+        if ref not in index.withdrawn:
+            entry = index.find(ref)
+            tensors = entry.sha256  # all that is known of it, if its file is lost
+            with suppress(StylezooError):
+                tensors = tensors_sha256(Zoo(folder).read(entry, WEIGHTS))
+            index.withdrawn[ref] = {"sha256": entry.sha256, "tensors_sha256": tensors}
+            index.entries.remove(entry)
+            if index.is_champion(entry):
+                del index.champions[entry.name]
+                if left := [each.version for each in index.versions(entry.name)]:
+                    earlier = (number for number in left if number < entry.version)
+                    index.champions[entry.name] = max(earlier, default=left[0])
+            write_json(folder / INDEX, index.dump())
+        bury(folder, index, ref)
 
 
 def download(zoo: Zoo, entry: Entry, folder: Path) -> Path:
@@ -117,7 +165,7 @@ def download(zoo: Zoo, entry: Entry, folder: Path) -> Path:
     with locked(folder) as index:
         if not (folder / entry.folder).exists():
             _write_version(folder, entry, files)
-        elif not _holds(folder, entry):
+        elif not holds(folder, entry):
             raise StylezooError(
                 f"{folder / entry.folder} holds something else; choose another folder"
             )

@@ -102,6 +102,7 @@ def _hand_over_shards(
     snapshot: Workspace, submission: Submission, workspace: Workspace, unedited: list[str]
 ) -> None:
     """Give DVC the shards that the first job made, where it would make the same ones again."""
+    dvc.plan_models(workspace, [])  # `check` alone, on which the shards depend
     stale = dvc.stale_stages(workspace)
     code = dvc.code_deps(workspace, "prepare")
     if filecmp.cmpfiles(snapshot.root, workspace.root, code, shallow=False)[0] != code:

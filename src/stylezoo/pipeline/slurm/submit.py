@@ -43,6 +43,8 @@ def submit(workspace: Workspace, cluster: Cluster, names: list[str], dry_run: bo
 def _submit(
     workspace: Workspace, cluster: Cluster, names: list[str], scratch: Path, dry_run: bool
 ) -> None:
+    if not dry_run:
+        dvc.plan_models(workspace, [])  # `check` alone, which looks into linked folders
     stale = dvc.stale_stages(workspace)
     fresh_data = {data for data in workspace.params.data if f"prepare@{data}" not in stale}
     plannable = [name for name in names if workspace.recipes[name].data in fresh_data]

@@ -1,0 +1,46 @@
+"""Telling DVC of changes that it cannot see for itself."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from stylezoo.config.workspace import Workspace
+from stylezoo.files import atomic, sha256_json, write_text
+
+
+def stay_stale(workspace: Workspace, output: Path) -> None:
+    """Have the running stage run again in the next `dvc repro`.
+
+    DVC has no call for that. The output becomes a link to dvc.lock, which cannot hold its own hash.
+    """
+    (workspace.root / "dvc.lock").touch()
+    with atomic(output) as draft:
+        draft.symlink_to(os.path.relpath(workspace.root / "dvc.lock", output.parent.resolve()))
+
+
+def _behind_links(source: Path) -> Iterator[Path]:
+    """Each linked subfolder, at any depth, and the files in it."""
+    seen = {source.resolve()}
+    for top, folders, files in os.walk(source, followlinks=True):
+        here = Path(top)
+        folders[:] = sorted(name for name in folders if (here / name).resolve() not in seen)
+        seen |= {(here / name).resolve() for name in folders}
+        if here.resolve() != source.resolve() / here.relative_to(source):
+            yield here
+            yield from (here / name for name in sorted(files) if (here / name).exists())
+
+
+def watch_links(workspace: Workspace) -> None:
+    """DVC doesn't look into a dataset's linked subfolders, so `check` does, on every run."""
+    shutil.rmtree(workspace.links, ignore_errors=True)
+    workspace.links.mkdir(parents=True)
+    for name, data in workspace.params.data.items():
+        found = [
+            (str(path.relative_to(source)), path.stat().st_size, path.stat().st_mtime_ns)
+            for source in map(workspace.path, dict.fromkeys((data.train, data.held_out)))
+            for path in _behind_links(source)
+        ]
+        write_text(workspace.links / name, sha256_json(found))
+        if found:
+            stay_stale(workspace, workspace.links / "look.again")
