@@ -1,0 +1,82 @@
+"""FFmpeg's filters, which turn a decoded frame into what a player shows."""
+
+import tempfile
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from stylezoo.images.spaces import HLG, PQ, WHITE_NITS, srgb_table
+
+Filter = tuple[str, dict[str, str]]
+UNSPECIFIED = 2  # FFmpeg's number for a missing colour tag
+PEAK_NITS = 1000  # becomes white. One curve serves a whole clip, or its light would pump
+
+
+def chain(graph: Any, source: Any, filters: list[Filter], sink: str) -> Any:
+    nodes = [graph.add(name, **settings) for name, settings in filters]
+    graph.link_nodes(source, *nodes, graph.add(sink)).configure()
+    return graph
+
+
+def filtered(graph: Any, frame: Any) -> Iterator[Any]:
+    """What comes out of a graph once a frame, or None for the end, has gone in."""
+    try:
+        graph.push(frame)
+        while True:
+            yield graph.pull()
+    except (BlockingIOError, EOFError):
+        return
+
+
+def turns(frame: av.VideoFrame) -> list[Filter]:
+    """The display matrix, to the nearest quarter turn, with its mirroring."""
+    data = frame.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = (1, 0, 0, 0, 1) if data is None else np.frombuffer(bytes(data), np.int32)[:5]
+    sideways = abs(b) > abs(a)
+    across, down = (c, b) if sideways else (a, d)
+    steps = {"transpose": sideways, "hflip": across < 0, "vflip": down < 0}
+    return [(name, {}) for name, wanted in steps.items() if wanted]
+
+
+def is_sideways(frame: av.VideoFrame) -> bool:
+    return ("transpose", {}) in turns(frame)
+
+
+def kind_of(frame: av.VideoFrame) -> tuple[object, ...]:
+    """A graph serves frames of one kind."""
+    colors = frame.colorspace, frame.color_range, frame.color_primaries, frame.color_trc
+    return frame.width, frame.height, frame.format.name, frame.interlaced_frame, *colors
+
+
+def display_graph(frame: av.VideoFrame, first: av.VideoFrame) -> Any:
+    """Gives an RGB or RGBA frame for each of this kind, with the size and turn of the first."""
+    filters: list[Filter] = [("bwdif", {"mode": "send_frame"})] if frame.interlaced_frame else []
+    scale = {"w": str(first.width), "h": str(first.height)}
+    if frame.colorspace == UNSPECIFIED:  # as players guess
+        high_definition = frame.width >= 1280 or frame.height > 576
+        matrix = "bt709" if high_definition else "bt601"
+        scale["in_color_matrix"] = "bt2020" if frame.color_trc in (PQ, HLG) else matrix
+    filters.append(("scale", scale))
+    alpha = frame.format.has_palette or any(each.is_alpha for each in frame.format.components)
+    table = srgb_table(frame.color_primaries, frame.color_trc, PEAK_NITS / WHITE_NITS)
+    graph = av.filter.Graph()
+    source = graph.add(
+        "buffer",
+        video_size=f"{frame.width}x{frame.height}",
+        pix_fmt=frame.format.name,
+        time_base=str(frame.time_base or Fraction(1)),
+        colorspace=str(frame.colorspace),
+        range=str(frame.color_range),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        if table is not None:
+            cube, header = Path(folder, "a.cube"), f"LUT_3D_SIZE {round(len(table) ** (1 / 3))}"
+            np.savetxt(cube, table, "%.5f", header=header, comments="")
+            filters += [("format", {"pix_fmts": "gbrap12le" if alpha else "gbrp12le"})]
+            filters += [("lut3d", {"file": str(cube)})]
+        filters += [("format", {"pix_fmts": "rgba" if alpha else "rgb24"}), *turns(first)]
+        return chain(graph, source, filters, "buffersink")
