@@ -47,7 +47,7 @@ class Light:
         left = np.abs(now - gain * earlier - offset).mean()
         if change < 1:
             self.earlier = earlier  # a slow fade shows in time
-        elif left < 0.6 * change and 0.6 < gain < 1.6:
+        elif left < 0.6 * change and 0.3 < gain < 3:
             self.levels = gain * self.levels + offset
         else:
             self.levels += min(1, (change / NEW_SCENE) ** 2) * (widest - self.levels)

@@ -12,7 +12,7 @@ from stylezoo.inference.video.fields import Array, blurred, places, size_of, to_
 SMALLEST = 32  # pixels a side, for DIS's pyramid
 FEWEST_CORNERS = 8
 STILL = 0.04  # pixels; sensor noise alone moves a tracked corner about half as far
-UNEXPLAINED = 1.5  # grey levels, averaged over a few pixels
+UNEXPLAINED = 1  # grey levels, averaged over a few pixels
 
 
 def _camera(earlier: Array, now: Array) -> Array:
@@ -39,6 +39,13 @@ def _camera(earlier: Array, now: Array) -> Array:
     return cv2.transform(places(size), affine - np.eye(2, 3))
 
 
+def strain(flow: Array) -> Array:
+    """How much a flow stretches, squeezes or shears each place. Turning is no strain."""
+    across, down = (cv2.Sobel(flow, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
+    parts = across[..., 0], down[..., 1], across[..., 1] + down[..., 0]
+    return np.abs(parts).max(0)
+
+
 class Motion:
     def __init__(self) -> None:
         self.flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
@@ -49,7 +56,8 @@ class Motion:
         earlier, now = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (earlier, now))
 
         def error(guess: Array) -> Array:
-            return blurred(cv2.absdiff(guess, now), 2)
+            change = guess - now  # its smooth part is a change of light, which is no motion
+            return blurred(np.abs(change - cv2.blur(change, (9, 9))), 2)
 
         now_bytes = to_bytes(now)
         camera = _camera(to_bytes(earlier), now_bytes)

@@ -21,15 +21,15 @@ from stylezoo.inference.video.fields import (
     spread,
     warped,
 )
-from stylezoo.inference.video.motion import SMALLEST, Motion
+from stylezoo.inference.video.motion import SMALLEST, Motion, strain
 from stylezoo.inference.video.patches import CELL, cost, cover, in_pixels
 
 RENEW_EVERY, FADE_FRAMES = 8, 6
 # Differences between the photo and the one that was painted, in grey levels.
 STALE, WRONG = 4, 8  # paint is renewed; it is patched, and wholly so at twice this
 CUT = 0.45  # the share of a frame that is wrong, if that is sudden
-RESAMPLINGS = 16  # that paint bears
-STRETCH = 0.25  # likewise
+RESAMPLINGS, STRETCH = 16, 0.3  # either makes a wear of 1, at which paint is renewed
+SMEARED = 1.3  # the wear at which it is patched
 HALO = 12  # how far a thing's paint depends on it, in pixels of the small photo
 
 
@@ -83,6 +83,7 @@ class Steadier:
         before, self.wrong_share = self.wrong_share, float(wrong.mean())
         if self.wrong_share > min(CUT + before, 0.9):
             return self._start(photo, small)
+        wrong = np.maximum(wrong, spread((self.wear - SMEARED).clip(0, 1), 3))
         self.age += 1
         if self.age < RENEW_EVERY:
             self._patch(photo, small, wrong)
@@ -113,6 +114,7 @@ class Steadier:
                 warped(each, flow) for each in (self.patched, self.fading, self.wear)
             )
             self.bare = warped(self.bare, flow, outside=1)
+            self.wear += strain(flow) / STRETCH
         unfaded = 1 - 1 / max(1, FADE_FRAMES - self.age)
         for coat in (self.paint, self.seen):
             coat.carry(flow, self.travel, np.maximum(self.patched, unfaded * self.fading))
@@ -121,7 +123,7 @@ class Steadier:
         self.paint.patch(fresh, weight)
         self.seen.patch(small, weight)
         self.patched = np.maximum(self.patched, np.minimum(8 * weight, 1))
-        self.bare = self.bare * (1 - weight)
+        self.bare, self.wear = self.bare * (1 - weight), self.wear * (1 - weight)
 
     def _patch(self, photo: Array, small: Array, wrong: Array) -> None:
         """Paint only the cells that need it, unless the whole frame would take no longer."""
@@ -146,9 +148,7 @@ class Steadier:
         self._lay(fresh, small, wrong * resized(covered, size_of(small)))
 
     def _renew(self, photo: Array, small: Array, wrong: Array, error: Array) -> None:
-        slopes = np.dstack(np.gradient(blurred(self.travel, 1), axis=(0, 1)))
-        moved = self.travel.any(2)
-        self.wear = self.wear + np.abs(slopes).max(2) / STRETCH + moved / np.float32(RESAMPLINGS)
+        self.wear = self.wear + self.travel.any(2) / np.float32(RESAMPLINGS)
         due = (self.wear >= 1) | (self.patched > 0.5) | (self.bare > 0.5) | (error > STALE)
         weight, fresh = spread(due, HALO), self.paint.shown
         if due.any():
