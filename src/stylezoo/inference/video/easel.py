@@ -36,6 +36,11 @@ class Easel:
         self.corner += step
         self.trust *= 1 - SETTLING
 
+    @property
+    def is_stale(self) -> bool:
+        """Whether the averages are too old to lend: 30 frames or so."""
+        return bool(self.averages) and self.trust < 0.01
+
     def whole(self, photo: Array) -> Array:
         picture, self.averages = self._paint(photo, self.corner, self.trust)
         self.trust = 1.0

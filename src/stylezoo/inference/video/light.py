@@ -35,7 +35,8 @@ class Light:
         self.earlier: Array | None = None
 
     def meter(self, photo: Array) -> None:
-        now = resized(photo, THUMBNAIL).astype(np.float32)
+        finer = cv2.resize(photo, (4 * THUMBNAIL[1], 4 * THUMBNAIL[0]))
+        now = resized(finer.astype(np.float32), THUMBNAIL)
         low, high = np.quantile(-brightest(-now), 0.01), np.quantile(brightest(now), 0.99)
         widest = np.array([255 - HEADROOM * (255 - low), HEADROOM * high]).clip(0, 255)
         earlier, self.earlier = self.earlier, now

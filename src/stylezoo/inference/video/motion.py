@@ -61,7 +61,10 @@ class Motion:
 
         now_bytes = to_bytes(now)
         camera = _camera(to_bytes(earlier), now_bytes)
-        aligned = warped(earlier, camera, cv2.INTER_CUBIC)
+        aligned = earlier
+        if camera.any():  # what came in from outside the frame tells nothing
+            aligned = warped(earlier, camera, cv2.INTER_CUBIC, outside=np.nan)
+            aligned = np.where(np.isnan(aligned), now, aligned)
         left = error(aligned)
         if left.max() < 2 * UNEXPLAINED:
             return camera, camera

@@ -4,49 +4,45 @@ import numpy as np
 
 from stylezoo.inference.video.fields import Array, Box
 
-CELL = 32  # pixels; a patch is whole cells, and the network sees one more all round
+CELL = 32  # pixels; a patch is whole cells
+START_UP = 16  # cells that could be painted in the time that it takes to start the network
+Cells = tuple[int, int, int, int]  # top, bottom, left, right
 
 
-def _bounds(cells: Array, box: Box) -> Box:
-    found = (np.flatnonzero(cells[box].any(axis)) for axis in (1, 0))
-    rows, columns = (
-        slice(span.start + int(at[0]), span.start + int(at[-1]) + 1)
-        for span, at in zip(box, found, strict=True)
-    )
-    return rows, columns
+def _bounds(cells: Array, top: int, bottom: int, left: int, right: int) -> Cells:
+    rows, columns = cells[top:bottom, left:right].nonzero()
+    return top + rows[0], top + rows[-1] + 1, left + columns.min(), left + columns.max() + 1
 
 
-def cost(boxes: list[Box]) -> int:
-    """In cells: the boxes with their surroundings, and what it takes to start the network."""
-    return sum(
-        (rows.stop - rows.start + 2) * (columns.stop - columns.start + 2) + 16
-        for rows, columns in boxes
-    )
+def cover(needed: Array, context: int) -> list[tuple[Box, Box]] | None:
+    """Patches that hold each needed pixel once, each with its window of `context` more cells.
 
+    It is None if painting the whole frame would take hardly longer.
+    """
+    starts = [np.arange(0, side, CELL) for side in needed.shape]
+    cells = np.logical_or.reduceat(np.logical_or.reduceat(needed, starts[1], 1), starts[0])
+    height, width = cells.shape
 
-def _divided(cells: Array, box: Box) -> list[Box]:
-    """Cut a box in two where that saves most, and each half again, while anything is saved."""
-    rows, columns = box
-    cuts = [
-        [(slice(rows.start, at), columns), (slice(at, rows.stop), columns)]
-        for at in range(rows.start + 1, rows.stop)
-    ] + [
-        [(rows, slice(columns.start, at)), (rows, slice(at, columns.stop))]
-        for at in range(columns.start + 1, columns.stop)
-    ]
-    best = min([[box], *([_bounds(cells, half) for half in cut] for cut in cuts)], key=cost)
-    return best if len(best) == 1 else [part for half in best for part in _divided(cells, half)]
+    def grown(box: Cells, by: int) -> Cells:
+        top, bottom, left, right = box
+        return max(0, top - by), min(bottom + by, height), max(0, left - by), min(right + by, width)
 
+    def cost(boxes: list[Cells]) -> int:
+        windows = (grown(box, context) for box in boxes)
+        return sum((bottom - top) * (right - left) + START_UP for top, bottom, left, right in windows)
 
-def cover(cells: Array) -> list[Box]:
-    """Boxes, in cells, that hold every true cell once."""
-    if not cells.any():
-        return []
-    return _divided(cells, _bounds(cells, (slice(0, len(cells)), slice(0, cells.shape[1]))))
+    def divided(box: Cells) -> list[Cells]:
+        """Cut a box in two where that saves most, and each half again, while anything is saved."""
+        top, bottom, left, right = box
+        cuts = [((top, at, left, right), (at, bottom, left, right)) for at in range(top + 1, bottom)]
+        cuts += [((top, bottom, left, at), (top, bottom, at, right)) for at in range(left + 1, right)]
+        best = min([[box], *([_bounds(cells, *half) for half in cut] for cut in cuts)], key=cost)
+        return best if len(best) == 1 else [part for half in best for part in divided(half)]
 
+    def in_pixels(box: Cells) -> Box:
+        return slice(box[0] * CELL, box[1] * CELL), slice(box[2] * CELL, box[3] * CELL)
 
-def in_pixels(box: Box, border: int = 0) -> Box:
-    rows, columns = (
-        slice(max(0, span.start - border) * CELL, (span.stop + border) * CELL) for span in box
-    )
-    return rows, columns
+    boxes = divided(_bounds(cells, 0, height, 0, width)) if cells.any() else []
+    if cost(boxes) > 0.8 * cells.size:
+        return None
+    return [(in_pixels(box), in_pixels(grown(box, context))) for box in boxes]

@@ -1,11 +1,9 @@
 """Paint that moves with the scene.
 
 Paint is kept for as long as the photo under it is the one that it was painted from. Where that
-fails, a patch is painted at once. Every few frames, a renewal fades one whole painting in over the
-patches, their surroundings, and paint that is stretched or worn.
+fails, a patch is painted at once. Every few frames, a renewal fades one painting in over the
+patches, their surroundings, and paint that is stretched or worn. The network runs for nothing else.
 """
-
-import math
 
 import cv2
 import numpy as np
@@ -22,7 +20,7 @@ from stylezoo.inference.video.fields import (
     warped,
 )
 from stylezoo.inference.video.motion import SMALLEST, Motion, strain
-from stylezoo.inference.video.patches import CELL, cost, cover, in_pixels
+from stylezoo.inference.video.patches import cover
 
 RENEW_EVERY, FADE_FRAMES = 8, 6
 # Differences between the photo and the one that was painted, in grey levels.
@@ -30,6 +28,7 @@ STALE, WRONG = 4, 8  # paint is renewed; it is patched, and wholly so at twice t
 CUT = 0.45  # the share of a frame that is wrong, if that is sudden
 RESAMPLINGS, STRETCH = 16, 0.3  # either makes a wear of 1, at which paint is renewed
 SMEARED = 1.3  # the wear at which it is patched
+PATCH_CONTEXT, RENEWAL_CONTEXT = 1, 3  # the cells that the network sees around them
 HALO = 12  # how far a thing's paint depends on it, in pixels of the small photo
 
 
@@ -84,6 +83,8 @@ class Steadier:
         if self.wrong_share > min(CUT + before, 0.9):
             return self._start(photo, small)
         wrong = np.maximum(wrong, spread((self.wear - SMEARED).clip(0, 1), 3))
+        if self.bare.max() > 0.8:
+            wrong = np.maximum(wrong, spread(self.bare > 0.1, 1))
         self.age += 1
         if self.age < RENEW_EVERY:
             self._patch(photo, small, wrong)
@@ -125,35 +126,31 @@ class Steadier:
         self.patched = np.maximum(self.patched, np.minimum(8 * weight, 1))
         self.bare, self.wear = self.bare * (1 - weight), self.wear * (1 - weight)
 
-    def _patch(self, photo: Array, small: Array, wrong: Array) -> None:
-        """Paint only the cells that need it, unless the whole frame would take no longer."""
+    def _fresh(self, photo: Array, weight: Array, context: int) -> tuple[Array, Array]:
+        """The picture with fresh paint wherever the weight counts, and the weight there."""
         size = size_of(photo)
-        if self.bare.max() > 0.8:
-            wrong = np.maximum(wrong, spread(self.bare > 0.1, 1))
-        if wrong.max() <= 0.5:
-            return
-        rows, columns = (np.arange(0, side, CELL) for side in size)
-        needed = resized(wrong, size) > 0.5
-        cells = np.logical_or.reduceat(np.logical_or.reduceat(needed, columns, 1), rows)
-        boxes = cover(cells)
-        if cost(boxes) > 0.8 * math.prod(size) / CELL**2:
-            self._lay(self.easel.whole(photo), small, wrong)
-            return
+        boxes = cover(resized(weight, size) > 0.3, context)
+        if boxes is None or self.easel.is_stale:
+            return self.easel.whole(photo), weight
         fresh, scratch = self.paint.shown.copy(), np.empty_like(self.paint.shown)
         covered = np.zeros(size, np.float32)
-        for box in boxes:
-            core, window = in_pixels(box), in_pixels(box, border=1)
+        for core, window in boxes:
             scratch[window] = self.easel.part(photo, window)
             fresh[core], covered[core] = scratch[core], 1
-        self._lay(fresh, small, wrong * resized(covered, size_of(small)))
+        return fresh, weight * resized(covered, size_of(weight))
+
+    def _patch(self, photo: Array, small: Array, wrong: Array) -> None:
+        if wrong.max() > 0.5:
+            fresh, weight = self._fresh(photo, wrong, PATCH_CONTEXT)
+            self._lay(fresh, small, weight)
 
     def _renew(self, photo: Array, small: Array, wrong: Array, error: Array) -> None:
         self.wear = self.wear + self.travel.any(2) / np.float32(RESAMPLINGS)
         due = (self.wear >= 1) | (self.patched > 0.5) | (self.bare > 0.5) | (error > STALE)
         weight, fresh = spread(due, HALO), self.paint.shown
         if due.any():
-            fresh = self.easel.whole(photo)
-            self._lay(fresh, small, np.maximum(wrong, spread(self.bare > 0.1, 1)))
+            fresh, weight = self._fresh(photo, weight, RENEWAL_CONTEXT)
+            self._lay(fresh, small, wrong * weight)
         self.paint.rebase(self.travel, self.patched, fresh, weight)
         self.seen.rebase(self.travel, self.patched, small, weight)
         self.wear *= 1 - weight
