@@ -10,6 +10,7 @@ import numpy as np
 from stylezoo.inference.video.fields import Array, blurred, places, size_of, to_bytes, warped
 
 SMALLEST = 32  # pixels a side, for DIS's pyramid
+EDGE = 8  # pixels; flow is no use this near the border
 FEWEST_CORNERS = 8
 STILL = 0.04  # pixels; sensor noise alone moves a tracked corner about half as far
 UNEXPLAINED = 1  # grey levels, averaged over a few pixels
@@ -66,7 +67,7 @@ class Motion:
             aligned = warped(earlier, camera, cv2.INTER_CUBIC, outside=np.nan)
             aligned = np.where(np.isnan(aligned), now, aligned)
         left = error(aligned)
-        if left.max() < 2 * UNEXPLAINED:
+        if left[EDGE:-EDGE, EDGE:-EDGE].max() < 2 * UNEXPLAINED:
             return camera, camera
         own = self.flow.calc(now_bytes, to_bytes(aligned), None)  # type: ignore[call-overload]
         better = left > 1.5 * error(warped(aligned, own, cv2.INTER_CUBIC)) + UNEXPLAINED
