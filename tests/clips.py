@@ -53,8 +53,8 @@ def decoded(path, kind="video"):
         return list(clip.decode(**{kind: 0}))
 
 
-def styled(zoo, source, target, strength=0, **files):
+def styled(zoo, source, target, strength=0, style="fine", **files):
     """At a strength of 0, the result shows what reading and writing do by themselves."""
     job, options = Job(Path(source), Path(target)), Options(strength=strength)
-    style_clip(stylezoo.load("fine", zoo), job, options, FileOptions(**{"quality": 100} | files))
+    style_clip(stylezoo.load(style, zoo), job, options, FileOptions(**{"quality": 100} | files))
     return target

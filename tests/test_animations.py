@@ -51,12 +51,12 @@ def test_an_animation_keeps_its_timing_loops_and_transparency(zoo, source, targe
 def test_a_gif_is_painted_and_plays_once_or_for_ever(zoo, loop):
     pictures = [photo(name=name) for name in ("astronaut", "bison", "petra")]
     animate("a.gif", pictures, [0, 10, 20], **loop)
-    frames, delays = opened(styled(zoo, "a.gif", "b.gif", strength=1))
+    frames, delays = opened(styled(zoo, "a.gif", "b.gif", strength=1, style="fire"))
     with Image.open("b.gif") as image:
         assert delays == [100, 100, 20] and image.info.get("loop") == loop.get("loop")
     for frame, picture in zip(frames, pictures, strict=True):
-        expected = stylezoo.load("fine", zoo)(picture)
-        assert gap(frame[..., :3], expected).mean() < min(6, gap(picture, expected).mean())
+        expected = stylezoo.load("fire", zoo)(picture.quantize())
+        assert gap(frame[..., :3], expected).mean() < gap(picture, expected).mean() / 3
 
 
 def test_a_pngs_poster_is_no_frame(zoo):

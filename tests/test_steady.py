@@ -104,7 +104,7 @@ def test_bars_and_their_subtitles_stay_as_they_are(bars, steady):
     if top > 10:
         frames[1][-12:-6, 60:120] = 255
     for picture, frame in zip(painter(steady=steady)(frames), frames, strict=True):
-        frame[inside] = painter()([still()])[0]
+        frame[inside] = painter(steady=steady)([still()])[0]
         assert np.array_equal(picture, frame)
 
 

@@ -41,8 +41,9 @@ class Easel:
         """Whether the averages are too old to lend: 30 frames or so."""
         return bool(self.averages) and self.trust < 0.01
 
-    def whole(self, photo: Array) -> Array:
-        picture, self.averages = self._paint(photo, self.corner, self.trust)
+    def whole(self, photo: Array, kept: float = 0) -> Array:
+        """The earlier averages count for as much as the share of earlier paint that is `kept`."""
+        picture, self.averages = self._paint(photo, self.corner, self.trust * kept)
         self.trust = 1.0
         return picture
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image
 
 from stylezoo.errors import StylezooError
 from stylezoo.images.io import check_size, opaque, to_srgb
-from stylezoo.inference.options import Options
+from stylezoo.inference.options import AnyFrame, Options
 from stylezoo.inference.scale import enlarged, working_size
 from stylezoo.inference.scale import resized as resized_batch
 from stylezoo.inference.stylizer import Stylizer
@@ -18,8 +17,6 @@ from stylezoo.inference.video.easel import Easel
 from stylezoo.inference.video.fields import Array, from_batch, size_of, to_batch, to_bytes
 from stylezoo.inference.video.light import Light
 from stylezoo.inference.video.steady import Steadier
-
-AnyFrame = TypeVar("AnyFrame", Image.Image, np.ndarray)
 
 
 class FramePainter:

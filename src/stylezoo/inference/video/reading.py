@@ -22,7 +22,7 @@ INDEXED = {"mov", "matroska"}  # in others, seeking can land past the key frame 
 
 def open_at(path: Path, start: Fraction) -> tuple[Any, Fraction]:
     """The file, read from `start` or somewhat before, and its own time at its beginning."""
-    source = av.open(path.resolve(), metadata_errors="replace")
+    source = av.open(path.resolve())
     origin = Fraction(source.start_time or 0, av.time_base)
     if start > 1 and source.format.name.split(",")[0] in INDEXED:
         source.seek(int((origin + start - 1) * av.time_base))
@@ -82,7 +82,7 @@ def read_video(path: Path, cut: FileOptions) -> Iterator[Clip]:
     with source:
         if (video := source.streams.best("video")) is None:
             raise StylezooError(f"cannot read {path}: it has no video stream")
-        video.thread_type = "AUTO"
+        video.codec_context.thread_type = "AUTO"
         rate, time_base = Fraction(video.guessed_rate or 25), Fraction(video.time_base)
         count = None
         if source.duration:

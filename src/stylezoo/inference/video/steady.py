@@ -131,7 +131,7 @@ class Steadier:
         size = size_of(photo)
         boxes = cover(resized(weight, size) > 0.3, context)
         if boxes is None or self.easel.is_stale:
-            return self.easel.whole(photo), weight
+            return self.easel.whole(photo, kept=1 - float(weight.mean())), weight
         fresh, scratch = self.paint.shown.copy(), np.empty_like(self.paint.shown)
         covered = np.zeros(size, np.float32)
         for core, window in boxes:
