@@ -1,5 +1,6 @@
 """Clips whose motion is known, and how steadily they are painted. Differences are out of 255."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def pan(paint: Paint, size: Size, step: float, count: int = 100) -> tuple[float,
     kept = slice(0, -int(step) - 1)
     changes = [
         difference(_shifted(earlier, step)[:, kept], later[:, kept])
-        for earlier, later in zip(frames, frames[1:], strict=False)
+        for earlier, later in itertools.pairwise(frames)
     ]
     return float(np.mean(changes)), sharpness(frames[-1]) / sharpness(frames[0])
 

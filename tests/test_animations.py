@@ -59,6 +59,12 @@ def test_a_gif_is_painted_and_plays_once_or_for_ever(zoo, loop):
         assert gap(frame[..., :3], expected).mean() < gap(picture, expected).mean() / 3
 
 
+def test_an_avif_stays_animated(zoo):
+    animate("a.avif", sprites())
+    frames, delays = opened(styled(zoo, "a.avif", "b.avif"))
+    assert delays == DELAYS and gap(frames[2][..., 3], sprites()[2].getchannel("A")).mean() < 1
+
+
 def test_a_pngs_poster_is_no_frame(zoo):
     animate("a.png", [photo().convert("RGBA"), *sprites()], default_image=True)
     frames, delays = opened(styled(zoo, "a.png", "b.png"))
@@ -82,7 +88,7 @@ def test_a_fast_video_becomes_a_gif_of_the_same_length(zoo):
 
 
 def test_an_animation_too_long_to_hold_is_refused_at_once(zoo):
-    make_clip("a.mp4", [Image.new("RGB", (1000, 1000))] + [photo(1000, 1000)], [0, 40])
+    make_clip("a.mp4", [photo(1000, 1000)] * 2, [0, 40])
     with pytest.MonkeyPatch.context() as patch, pytest.raises(StylezooError, match="at most 1 "):
         patch.setattr("stylezoo.inference.video.animations.MAX_PIXELS", 1_500_000)
         patch.setattr("stylezoo.inference.video.frames.FramePainter.__call__", None)

@@ -1,14 +1,13 @@
+import io
 import os
 import sys
-from fractions import Fraction
 from pathlib import Path
 from unittest.mock import Mock
 
-import av
-import numpy as np
 import pillow_heif
 import pytest
 import torch
+from clips import decoded, make_clip
 from helpers import add_version, encoded, gap, photo, run, tree
 from PIL import Image, ImageDraw, ImageFont
 
@@ -18,10 +17,8 @@ from stylezoo.cli import app
 from stylezoo.config.recipe import ALL_SCALES_LOSS, COARSE_LOSS, FINE_LOSS, Loss
 from stylezoo.images.io import load_image
 from stylezoo.images.tensors import to_tensor
-from stylezoo.inference.jobs import Job, plan_jobs
-from stylezoo.inference.options import Options
+from stylezoo.inference.jobs import plan_jobs
 from stylezoo.inference.sheet import GAP, LABEL
-from stylezoo.inference.video import style_video
 from stylezoo.losses.objective import Objective
 from stylezoo.models import load_network
 from stylezoo.training.optimize import PixelDescent
@@ -184,61 +181,41 @@ def test_a_bad_command_names_the_cause_and_writes_nothing(zoo, arguments, messag
     assert tree(".") == before
 
 
-TIMES = [0, 40, 80, 200, 240, 500]  # a variable frame rate, in milliseconds
+def test_a_folders_clips_are_styled_with_its_photos(zoo):
+    Path("in/more").mkdir(parents=True)
+    photo().save("in/a.jpg")
+    photo().save("in/still.gif")
+    make_clip("in/more/b.MTS")
+    turned = [photo().rotate(angle) for angle in (90, 180)]
+    photo().save("in/c.gif", save_all=True, append_images=turned, duration=100)
+    arguments = ["--start=0.08", "--duration=0:0.2", "--quality=20", "--sheet=sheet.png"]
+    apply(zoo, "in", "-s", "fine", "-o", "out", *arguments)
+    assert set(map(str, tree("out"))) == {"a.jpg", "still.gif.png", "c.gif", "more/b.MTS.mp4"}
+    assert [each.time for each in decoded("out/more/b.MTS.mp4")] == pytest.approx([0, 0.12, 0.16])
+    with Image.open("out/c.gif") as animation, Image.open("out/a.jpg") as still:
+        assert animation.n_frames == 2
+        assert (
+            still.quantization == Image.open(io.BytesIO(encoded(photo(), quality=20))).quantization
+        )
+    apply(zoo, "in/c.gif", "-s", "fine", "-o", "first.bmp")
+    assert gap(load_image("first.bmp"), stylezoo.load("fine", zoo)("in/c.gif")).max() == 0
+    for arguments, message in [
+        (["in/a.jpg", "-o", "b.jpg", "--start=1"], "only stills"),
+        (["in/a.jpg", "-o", "b.mp4"], "end its name in .png"),
+        (["in/more/b.MTS", "-o", "b.jpg"], "end its name in .mp4"),
+    ]:
+        with pytest.raises(StylezooError, match=message):
+            apply(zoo, *arguments, "-s", "fine")
 
 
-def make_clip(path, size, sound="aac", rotation=0):
-    with av.open(path, "w") as output:
-        video = output.add_stream("libx264", 25, {"crf": "5", "bf": "0"}, pix_fmt="yuv444p")
-        video.width, video.height = size
-        video.time_base = video.codec_context.time_base = Fraction(1, 1000)
-        video.set_display_rotation(rotation)
-        audio = output.add_stream(sound, 48000)
-        for time in TIMES:
-            frame = av.VideoFrame.from_image(photo(*size))
-            frame.pts, frame.time_base = time, Fraction(1, 1000)
-            output.mux(video.encode(frame))
-        tone = 0.5 * np.sin(np.arange(24000, dtype=np.float32) / 10)[None]
-        frame = av.AudioFrame.from_ndarray(tone, "fltp", "mono")
-        frame.sample_rate, frame.pts = 48000, 0
-        output.mux([*audio.encode(frame), *audio.encode(), *video.encode()])
-
-
-def decoded(path, kind):
-    with av.open(path) as clip:
-        return list(clip.decode(**{kind: 0}))
-
-
-@pytest.mark.parametrize(
-    ("source", "target", "size", "sound", "rotation"),
-    [
-        ("a.mp4", "b.mp4", (96, 64), "aac", 90),
-        ("a.mov", "b.mkv", (97, 63), "pcm_s16le", 0),
-        ("a.mp4", "b.webm", (96, 64), "aac", 0),
-    ],
-)
-def test_a_video_keeps_sound_timing_size_and_orientation(
-    zoo, source, target, size, sound, rotation
-):
-    make_clip(source, size, sound, rotation)
-    paint = stylezoo.load("fine", zoo)
-    style_video(paint, Job(Path(source), Path(target)), Options())
-    frames, expected = decoded(target, "video"), paint(photo(*size).rotate(rotation, expand=True))
-    assert [1000 * (frame.time - frames[0].time) for frame in frames] == pytest.approx(TIMES, abs=1)
-    assert all(
-        frame.rotation == 0 and gap(frame.to_image(), expected).mean() < 7 for frame in frames
-    )
-    assert gap(frames[0].to_image(), frames[-1].to_image()).mean() < 2
-    assert sum(each.samples for each in decoded(target, "audio")) == pytest.approx(24000, abs=2100)
-
-
-@pytest.mark.parametrize("clip", [Path("a.mp4"), Path("a.mkv")])
-def test_a_cut_video_is_named_and_leaves_nothing(zoo, clip):
-    make_clip(clip, (96, 64), "pcm_s16le" if clip.suffix == ".mkv" else "aac")
-    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 4])
-    with pytest.raises(StylezooError, match=clip.name):
-        style_video(stylezoo.load("fine", zoo), Job(clip, Path("b.mp4")), Options())
-    assert list(Path().iterdir()) == [clip]
+def test_without_the_video_extra_photos_are_styled_and_clips_are_named(zoo):
+    Path("in").mkdir()
+    photo().save("in/a.png")
+    make_clip("in/b.mp4")
+    program = "import sys; sys.modules.update(av=None, cv2=None); import stylezoo.__main__"
+    arguments = ["apply", "in", "-s", "fine", "-o", "out", "--zoo", zoo]
+    (line,) = run(sys.executable, "-c", program, *arguments, status=1).splitlines()
+    assert "b.mp4" in line and "video extra" in line and set(tree("out")) == {Path("a.png")}
 
 
 def test_texture_and_optimize_write_their_pictures(zoo):

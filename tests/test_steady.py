@@ -41,7 +41,12 @@ def test_what_stands_still_stays_still_until_a_cut(style):
     paint = painter(style)
     assert scenes.noisy_still(paint, SIZE, 12) < 0.1 and scenes.flat_grey(paint, SIZE, 12) < 0.1
     assert scenes.far_corner(paint, SIZE, 12) < 0.5
-    assert gap(paint([still(), still(), still("bison")])[2], model(style)(scenes.photo("bison", SIZE))).max() <= 1
+    assert (
+        gap(
+            paint([still(), still(), still("bison")])[2], model(style)(scenes.photo("bison", SIZE))
+        ).max()
+        <= 1
+    )
 
 
 @pytest.mark.parametrize(("style", "step"), [(GENERATOR, 0.4), ("starry-night", 1), (PAIR, 3)])

@@ -41,7 +41,10 @@ def test_a_video_is_painted_and_keeps_its_timing_and_size(zoo, source, target, s
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
 def test_the_display_matrix_is_applied(zoo, degrees, mirror):
     make_clip("a.mp4", turn=(degrees, mirror))
-    frame, expected = decoded(styled(zoo, "a.mp4", "b.mp4"))[0], photo().rotate(degrees, expand=True)
+    frame, expected = (
+        decoded(styled(zoo, "a.mp4", "b.mp4"))[0],
+        photo().rotate(degrees, expand=True),
+    )
     assert frame.side_data.get("DISPLAYMATRIX") is None
     assert gap(frame.to_image(), ImageOps.mirror(expected) if mirror else expected).mean() < 4
 
@@ -63,7 +66,9 @@ def as_hdr(light, transfer):
 @pytest.mark.parametrize("transfer", [16, 18], ids=["PQ", "HLG"])
 def test_hdr_is_tone_mapped_and_tagged_as_sdr(zoo, transfer):
     colors = np.array([[60, 60, 60], [128, 128, 128], [190, 70, 50], [60, 150, 190]])
-    light = np.concatenate([((colors / 255 + 0.055) / 1.055) ** 2.4, np.outer([1, 2, 4.9], [1] * 3)])
+    light = np.concatenate(
+        [((colors / 255 + 0.055) / 1.055) ** 2.4, np.outer([1, 2, 4.9], [1] * 3)]
+    )
     picture = as_hdr(light, transfer)[None].repeat(32, 0).repeat(16, 1)
     tags = {"colorspace": 9, "color_primaries": 9, "color_trc": transfer}
     make_clip("a.mp4", [picture], [0], tags=tags)

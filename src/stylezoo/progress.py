@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 LINE_SECONDS = 15
 
@@ -28,11 +29,17 @@ def progress(title: str, total: int | None, quiet: bool = False) -> Iterator[Cal
             )
         return
     last = time.monotonic()
+    first: tuple[float, int] | None = None
 
     def report(done: int, note: str = "") -> None:
-        nonlocal last
-        if not quiet and time.monotonic() - last >= LINE_SECONDS:
-            last = time.monotonic()
-            say(f"{title}: {done}/{total or '?'} {note}".rstrip())
+        nonlocal last, first
+        now = time.monotonic()
+        began, skipped = first = first or (now, done)  # resumed work doesn't begin at 0
+        if not quiet and now - last >= LINE_SECONDS:
+            last, left = now, ""
+            if total and skipped < done < total:
+                seconds = round((total - done) * (now - began) / (done - skipped))
+                left = f" ({timedelta(seconds=seconds)} left)"
+            say(f"{title}: {done}/{total or '?'} {note}".rstrip() + left)
 
     yield report

@@ -34,7 +34,7 @@ def _parse_scale(text: str) -> float | Literal["auto"]:
 
 @commands.command()
 def apply(
-    inputs: Annotated[list[Path], Argument(help="Images, folders of images, or videos.")],
+    inputs: Annotated[list[Path], Argument(help="Images, videos, animations, or folders of them.")],
     styles: Annotated[
         list[str],
         Option("--style", "-s", help=f"{STYLE_HELP} Repeat it, or say `all` for every generator."),
@@ -51,23 +51,38 @@ def apply(
     ] = "auto",
     mask: Annotated[Path | None, Option(help="An image: white is styled, black is kept.")] = None,
     seed: Seed = 0,
+    start: Annotated[
+        str, Option(metavar="TIME", help="Where to begin in a clip: seconds, or [H:]M:S.")
+    ] = "0",
+    duration: Annotated[
+        str | None, Option(metavar="TIME", help="How much of a clip to style.")
+    ] = None,
+    quality: Annotated[
+        int | None, Option(min=1, max=100, help="Of lossy files. Video has 75, and JPEG 95.")
+    ] = None,
+    steady: Annotated[
+        bool, Option(help="Move the paint with a clip's scene, or paint each frame alone.")
+    ] = True,
     device: Device = None,
     precision: Precision = "auto",
     force: Force = False,
     zoo: ZooLocation = None,
 ) -> None:
-    """Style images, folders or a video."""
+    """Style images, clips or folders."""
     from stylezoo.inference.choosing import ALL, choose_styles
+    from stylezoo.inference.file_options import FileOptions
     from stylezoo.inference.jobs import plan_jobs
     from stylezoo.zoo.store import open_zoo
 
     if not out and not sheet:
         raise StylezooError("say where to write, with --out or --sheet")
-    stroke = _parse_scale(scale)
+    stroke, files = _parse_scale(scale), FileOptions.parse(start, duration, quality, steady)
     chosen = choose_styles(open_zoo(zoo), styles)
     endings = {name: f"-{name}" if styles[1:] or ALL in styles else "" for name in chosen}
     also_read = [Path(path) for path in (mask, color) if path]
     plan = plan_jobs(inputs, out, endings, sheet, also_read, force)
+    if files.trims and not any(job.is_clip for job in plan.jobs):
+        raise StylezooError("--start and --duration cut clips, and only stills would be written")
     from stylezoo.hardware import reuse_freed_memory
     from stylezoo.inference.batch import run_plan
     from stylezoo.inference.options import Options
@@ -81,7 +96,7 @@ def apply(
         options = Options.load(stylizer.style_colors, color, strength, stroke, mask, seed)
         loaded[name] = stylizer, options
     failures = 0
-    for failure in run_plan(plan, loaded):
+    for failure in run_plan(plan, loaded, files):
         say(f"stylezoo: {failure}")
         failures += 1
     if failures:

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterator
+import warnings
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -20,7 +21,7 @@ from stylezoo.images.spaces import apply_nclx, apply_profile, to_8_bits
 MAX_PIXELS = 500_000_000  # the largest pixel-shift cameras give about 400 megapixels
 _FORMATS = {
     "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
-    "PNG": (".png",),
+    "PNG": (".png", ".apng"),
     "WEBP": (".webp",),
     "AVIF": (".avif",),
     "HEIF": (".heic", ".heif"),
@@ -30,6 +31,7 @@ _FORMATS = {
     "PPM": (".ppm", ".pgm"),
 }
 SUFFIXES = {suffix: kind for kind, suffixes in _FORMATS.items() for suffix in suffixes}
+ANIMATED = ("GIF", "WEBP", "PNG", "AVIF")  # the pages of a TIFF or an MPO are no animation
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95},
     "PNG": {"compress_level": 1},  # brush texture hardly compresses; level 6 is far slower
@@ -57,13 +59,13 @@ class UnreadableImageError(StylezooError):
         self.why = why
 
 
-def is_image_name(path: PurePath) -> bool:
+def is_image_name(path: PurePath, suffixes: Collection[str] = SUFFIXES) -> bool:
     """Whether a path inside a folder or archive is an image's, and not a system's junk."""
     junk = any(part.startswith(".") or part in ("__MACOSX", "@eaDir") for part in path.parts)
-    return path.suffix.lower() in SUFFIXES and not junk
+    return path.suffix.lower() in suffixes and not junk
 
 
-def find_images(folder: Path) -> list[Path]:
+def find_images(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
     """The images at any depth, relative to `folder` and in order."""
 
     def walk(at: Path, above: set[Path]) -> Iterator[Path]:
@@ -75,7 +77,22 @@ def find_images(folder: Path) -> list[Path]:
                 yield from walk(path, above | {path.resolve()})
 
     paths = walk(folder, {folder.resolve()})
-    return sorted(filter(is_image_name, paths))
+    return sorted(path for path in paths if is_image_name(path, suffixes))
+
+
+def can_animate(path: Path) -> bool:
+    return SUFFIXES.get(path.suffix.lower()) in ANIMATED
+
+
+def is_animated(path: Path) -> bool:
+    """A file that can't be read is not, and `load_image` will say what is wrong with it."""
+    with (
+        suppress(Exception),
+        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+        Image.open(path, formats=ANIMATED) as image,
+    ):
+        return bool(getattr(image, "is_animated", False))
+    return False
 
 
 def check_size(width: int, height: int, name: object) -> None:
@@ -221,15 +238,24 @@ def image_format(path: Path) -> str:
     return SUFFIXES[path.suffix.lower()]
 
 
-def save_image(image: Image.Image, path: Path, **options: Any) -> None:
+def on_white(image: Image.Image) -> Image.Image:
+    if image.mode != "RGBA":
+        return image
+    return Image.composite(image, Image.new("RGB", image.size, "white"), image)
+
+
+def save_image(image: Image.Image, path: Path, quality: int | None = None, **options: Any) -> None:
     """Write atomically, in the format that the suffix names. JPEG shows white behind a cut-out."""
     kind = image_format(path)
-    if image.mode == "RGBA" and kind in ("JPEG", "PPM", "BMP"):
-        image = Image.composite(image, Image.new("RGB", image.size, "white"), image)
+    if kind in ("JPEG", "PPM", "BMP"):
+        image = on_white(image)
+    options = _SAVE_OPTIONS.get(kind, {}) | options
+    if quality and "quality" in options:  # the other formats are lossless
+        options["quality"] = quality
     with atomic(path) as draft:
         try:
             writer: Any = pillow_heif.from_pillow(image) if kind == "HEIF" else image
-            writer.save(draft, format=kind, **_SAVE_OPTIONS.get(kind, {}) | options)
+            writer.save(draft, format=kind, **options)
         except (ValueError, RuntimeError) as error:  # such as a side too long for WebP
             raise StylezooError(f"cannot write {path}: {reason(error)}") from error
 

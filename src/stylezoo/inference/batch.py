@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
 
 from stylezoo.errors import StylezooError
 from stylezoo.images.io import load_image, save_image
-from stylezoo.inference.jobs import Job, Plan, is_video
+from stylezoo.inference.file_options import FileOptions
+from stylezoo.inference.jobs import Job, Plan
 from stylezoo.inference.options import Options
 from stylezoo.inference.scale import working_size
 from stylezoo.inference.sheet import Cell, cell, draw_sheet
@@ -28,11 +30,11 @@ def _load(source: Path) -> Image.Image | StylezooError:
         return error
 
 
-def _save(outcome: Outcome) -> StylezooError | None:
+def _save(quality: int | None, outcome: Outcome) -> StylezooError | None:
     if isinstance(outcome, StylezooError):
         return outcome
     try:
-        save_image(*outcome)
+        save_image(*outcome, quality)
     except StylezooError as error:
         return error
     remember(outcome[1])
@@ -43,8 +45,9 @@ def _paint_photos(plan: Plan, styles: Styles, threads: int) -> Iterator[Outcome]
     """Each picture with its file, and then the sheet. A photo is decoded once for all styles."""
     targets = defaultdict(list)
     for job in plan.jobs:
-        targets[job.source, job.style].append(job.target)
-    photos = [source for source in plan.sources if not is_video(source)]
+        if not job.is_clip:
+            targets[job.source, job.style].append(job.target)
+    photos = plan.photos
     rows: list[list[Cell]] = []
     with progress("images", len(photos) * len(styles)) as report:
         for index, image in enumerate(imap(_load, photos, threads, ahead=threads)):
@@ -69,23 +72,27 @@ def _paint_photos(plan: Plan, styles: Styles, threads: int) -> Iterator[Outcome]
         yield draw_sheet(rows), plan.sheet
 
 
-def _paint_video(job: Job, stylizer: Stylizer, options: Options) -> Iterator[StylezooError]:
-    from stylezoo.inference.video import style_video
-
+def _paint_clip(job: Job, styles: Styles, files: FileOptions) -> Iterator[StylezooError]:
     try:
-        style_video(stylizer, job, options)
+        from stylezoo.inference.video.convert import style_clip
+    except StylezooError as error:
+        yield StylezooError(f"cannot style {job.source}: {error}")
+        return
+    stylizer, options = styles[job.style]
+    try:
+        style_clip(stylizer, job, options, files)
         remember(job.target)
     except StylezooError as error:
         yield error
 
 
-def run_plan(plan: Plan, styles: Styles) -> Iterator[StylezooError]:
+def run_plan(plan: Plan, styles: Styles, files: FileOptions) -> Iterator[StylezooError]:
     """Write every output, yielding what goes wrong: one bad file doesn't stop the rest."""
     # One thread each way keeps up with a CPU, and few pictures wait in memory. A GPU needs more.
     on_cpu = all(stylizer.device.type == "cpu" for stylizer, _ in styles.values())
     threads = 1 if on_cpu else min(8, cores())
     outcomes = _paint_photos(plan, styles, threads)
-    yield from filter(None, imap(_save, outcomes, threads, ahead=threads))
+    yield from filter(None, imap(partial(_save, files.quality), outcomes, threads, ahead=threads))
     for job in plan.jobs:
-        if is_video(job.source):
-            yield from _paint_video(job, *styles[job.style])
+        if job.is_clip:
+            yield from _paint_clip(job, styles, files)

@@ -11,7 +11,9 @@ from stylezoo.errors import StylezooError
 
 def _seconds(text: str, option: str) -> Fraction:
     if not re.fullmatch(r"(\d{1,6}:){0,2}(\d{1,6}\.?\d*|\.\d+)", text):
-        raise StylezooError(f"{option} takes seconds or [H:]M:S, such as 90 or 1:30.5, not {text!r}")
+        raise StylezooError(
+            f"{option} takes seconds or [H:]M:S, such as 90 or 1:30.5, not {text!r}"
+        )
     parts = reversed(text.split(":"))
     return sum((Fraction(part) * 60**place for place, part in enumerate(parts)), Fraction())
 

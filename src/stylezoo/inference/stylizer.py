@@ -1,6 +1,6 @@
 """What `stylezoo.load` returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import overload
@@ -21,7 +21,7 @@ from stylezoo.images.color import (
 )
 from stylezoo.images.io import check_size, opaque, with_alpha_of
 from stylezoo.images.tensors import to_image, to_pixels
-from stylezoo.inference.options import Options, Picture, open_picture
+from stylezoo.inference.options import AnyFrame, Options, Picture, open_picture
 from stylezoo.inference.painter import Field, Painter
 from stylezoo.inference.scale import Scale, doubled, enlarged, resized, working_size
 from stylezoo.inference.tiling import Tile, Tiling
@@ -122,6 +122,27 @@ class Stylizer:
         if not (image.amin() >= -0.5 and image.amax() <= 1.5):
             raise StylezooError("expected a tensor with finite values from 0 to 1")
         return self.paint(image, options)
+
+    def frames(
+        self,
+        frames: Iterable[AnyFrame],
+        *,
+        steady: bool = True,
+        color: Picture | None = None,
+        strength: float = 1.0,
+        scale: Scale = "auto",
+        mask: Picture | None = None,
+        seed: int = 0,
+    ) -> Iterator[AnyFrame]:
+        """Style PIL images or H×W×3 uint8 RGB arrays, yielding each before the next is taken.
+
+        steady: paint moves with the scene. Otherwise each frame is painted alone.
+        """
+        from stylezoo.inference.video.frames import paint_frames
+
+        self.require_photo_model()
+        options = Options.load(self.style_colors, color, strength, scale, mask, seed)
+        return paint_frames(self, frames, options, steady)
 
     def require_photo_model(self) -> None:
         if self.is_texture:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from stylezoo.images.statistics import Statistic, tiler
+from stylezoo.images.statistics import Statistic, spatial_mean, tiler
 from stylezoo.images.tensors import to_dtype, to_float
 
 
@@ -83,7 +83,8 @@ def _run_tiles(work: Work, images: Tensor, tiles: list[Tile]) -> Tensor:
                 pixels += part.pixels
         if not totals:
             return out
-        known.append(torch.stack(totals).sum(0) / pixels)
+        # Whoever asked for this picture may have a say in its averages, as video does.
+        known.append(spatial_mean(torch.clone, torch.stack(totals).sum(0) / pixels))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Reading and writing animated GIF, WebP and PNG, with their timing, loops and transparency."""
+"""Animated GIF, WebP, PNG and AVIF, with their timing, loops and transparency."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -13,8 +13,8 @@ from PIL import Image
 from stylezoo.errors import StylezooError, reason
 from stylezoo.images.io import UnreadableImageError, image_format, save_image, to_srgb
 from stylezoo.inference.file_options import FileOptions
-from stylezoo.inference.video.clip import Clip, Frame, Timed, frames_between, trimmed
 from stylezoo.inference.scale import Size
+from stylezoo.inference.video.clip import Clip, Frame, Timed, frames_between, trimmed
 
 MAX_PIXELS = 250_000_000  # of all frames together, since Pillow holds them until it writes
 CLEAR = 255  # the transparent entry of a GIF's palette
@@ -76,9 +76,9 @@ def _palette(frames: list[Frame]) -> Image.Image:
     step = (1 + len(frames) * frames[0].content[..., 0].size // 2**18) | 1
     samples = (each.content.reshape(-1, each.content.shape[2])[::step] for each in frames)
     visible = np.concatenate([each[(each[:, 3:] > 127).all(1), :3] for each in samples])
-    return Image.fromarray(visible[None] if len(visible) else np.zeros((1, 1, 3), np.uint8)).quantize(
-        CLEAR, kmeans=1
-    )
+    return Image.fromarray(
+        visible[None] if len(visible) else np.zeros((1, 1, 3), np.uint8)
+    ).quantize(CLEAR, kmeans=1)
 
 
 def _indexed(pixels: np.ndarray, palette: Image.Image) -> Image.Image:
@@ -103,9 +103,9 @@ def _save(frames: list[Frame], path: Path, plays: int, quality: int | None) -> N
     else:
         mode = "RGBA" if clear else "RGB"
         images = [Image.fromarray(frames[index].content).convert(mode) for index in delays]
-        options |= {"loop": min(plays, 2**16 - 1)} | ({"quality": quality} if quality else {})
+        options |= {"loop": min(plays, 2**16 - 1)}
     frames.clear()
-    save_image(images[0], path, append_images=images[1:], **options)
+    save_image(images[0], path, quality, append_images=images[1:], **options)
 
 
 @contextmanager

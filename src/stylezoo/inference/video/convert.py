@@ -8,7 +8,7 @@ import av
 
 from stylezoo.errors import StylezooError
 from stylezoo.inference.file_options import FileOptions
-from stylezoo.inference.jobs import VIDEO_SUFFIXES, Job
+from stylezoo.inference.jobs import Job, is_video
 from stylezoo.inference.options import Options
 from stylezoo.inference.stylizer import Stylizer
 from stylezoo.inference.video.animations import read_animation, write_animation
@@ -21,8 +21,8 @@ from stylezoo.progress import progress
 
 
 def style_clip(stylizer: Stylizer, job: Job, options: Options, files: FileOptions) -> None:
-    read = read_video if job.source.suffix.lower() in VIDEO_SUFFIXES else read_animation
-    writing = write_video if job.target.suffix.lower() in VIDEO_SUFFIXES else write_animation
+    read = read_video if is_video(job.source) else read_animation
+    writing = write_video if is_video(job.target) else write_animation
     paint = FramePainter(stylizer, options, files.steady)
     try:
         with read(job.source, files) as clip:

@@ -25,7 +25,9 @@ def to_bytes(picture: Array) -> Array:
 
 
 def to_batch(pixels: Array) -> torch.Tensor:
-    return torch.from_numpy(pixels if pixels.flags.writeable else pixels.copy())[None].permute(0, 3, 1, 2)
+    return torch.from_numpy(pixels if pixels.flags.writeable else pixels.copy())[None].permute(
+        0, 3, 1, 2
+    )
 
 
 def from_batch(batch: torch.Tensor) -> Array:

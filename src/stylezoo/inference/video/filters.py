@@ -3,13 +3,14 @@
 import tempfile
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 
-from stylezoo.images.spaces import HLG, PQ, WHITE_NITS, srgb_table
+from stylezoo.images.spaces import HLG, PQ, WHITE_NITS, is_like_srgb, srgb_pixels
 
 Filter = tuple[str, dict[str, str]]
 UNSPECIFIED = 2  # FFmpeg's number for a missing colour tag
@@ -52,6 +53,15 @@ def kind_of(frame: av.VideoFrame) -> tuple[object, ...]:
     return frame.width, frame.height, frame.format.name, frame.interlaced_frame, *colors
 
 
+@cache
+def _cube(primaries: int, transfer: int) -> str:
+    """The conversion to sRGB that photos get, as a table for `lut3d`, with red changing fastest."""
+    signals = 5 * np.indices((52,) * 3, np.uint8).reshape(3, -1).T[:, ::-1]
+    peak = PEAK_NITS / WHITE_NITS if transfer in (PQ, HLG) else 1
+    colors = srgb_pixels(signals, primaries, transfer, peak) / 255
+    return "LUT_3D_SIZE 52\n" + "".join(f"{r:.4f} {g:.4f} {b:.4f}\n" for r, g, b in colors.tolist())
+
+
 def display_graph(frame: av.VideoFrame, first: av.VideoFrame) -> Any:
     """Gives an RGB or RGBA frame for each of this kind, with the size and turn of the first."""
     filters: list[Filter] = [("bwdif", {"mode": "send_frame"})] if frame.interlaced_frame else []
@@ -62,7 +72,6 @@ def display_graph(frame: av.VideoFrame, first: av.VideoFrame) -> Any:
         scale["in_color_matrix"] = "bt2020" if frame.color_trc in (PQ, HLG) else matrix
     filters.append(("scale", scale))
     alpha = frame.format.has_palette or any(each.is_alpha for each in frame.format.components)
-    table = srgb_table(frame.color_primaries, frame.color_trc, PEAK_NITS / WHITE_NITS)
     graph = av.filter.Graph()
     source = graph.add(
         "buffer",
@@ -73,9 +82,9 @@ def display_graph(frame: av.VideoFrame, first: av.VideoFrame) -> Any:
         range=str(frame.color_range),
     )
     with tempfile.TemporaryDirectory() as folder:
-        if table is not None:
-            cube, header = Path(folder, "a.cube"), f"LUT_3D_SIZE {round(len(table) ** (1 / 3))}"
-            np.savetxt(cube, table, "%.5f", header=header, comments="")
+        if not is_like_srgb(frame.color_primaries, frame.color_trc):
+            cube = Path(folder, "colors.cube")
+            cube.write_text(_cube(frame.color_primaries, frame.color_trc))
             filters += [("format", {"pix_fmts": "gbrap12le" if alpha else "gbrp12le"})]
             filters += [("lut3d", {"file": str(cube)})]
         filters += [("format", {"pix_fmts": "rgba" if alpha else "rgb24"}), *turns(first)]

@@ -50,6 +50,8 @@ class Light:
             self.earlier = earlier  # a slow fade shows in time
         elif left < 0.6 * change and 0.3 < gain < 3:
             self.levels = gain * self.levels + offset
+            # A fade in magnifies the errors of its first, dim frames, so they are forgotten.
+            self.levels += np.clip(2 * (gain - 1), 0, 1) * (widest - self.levels)
         else:
             self.levels += min(1, (change / NEW_SCENE) ** 2) * (widest - self.levels)
         self.levels = self.levels.clip([widest[0], high], [low, widest[1]])

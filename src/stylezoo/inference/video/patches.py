@@ -29,13 +29,19 @@ def cover(needed: Array, context: int) -> list[tuple[Box, Box]] | None:
 
     def cost(boxes: list[Cells]) -> int:
         windows = (grown(box, context) for box in boxes)
-        return sum((bottom - top) * (right - left) + START_UP for top, bottom, left, right in windows)
+        return sum(
+            (bottom - top) * (right - left) + START_UP for top, bottom, left, right in windows
+        )
 
     def divided(box: Cells) -> list[Cells]:
         """Cut a box in two where that saves most, and each half again, while anything is saved."""
         top, bottom, left, right = box
-        cuts = [((top, at, left, right), (at, bottom, left, right)) for at in range(top + 1, bottom)]
-        cuts += [((top, bottom, left, at), (top, bottom, at, right)) for at in range(left + 1, right)]
+        cuts = [
+            ((top, at, left, right), (at, bottom, left, right)) for at in range(top + 1, bottom)
+        ]
+        cuts += [
+            ((top, bottom, left, at), (top, bottom, at, right)) for at in range(left + 1, right)
+        ]
         best = min([[box], *([_bounds(cells, *half) for half in cut] for cut in cuts)], key=cost)
         return best if len(best) == 1 else [part for half in best for part in divided(half)]
 

@@ -10,11 +10,12 @@ import numpy as np
 from PIL import Image
 
 from stylezoo.files import atomic
+from stylezoo.images.io import on_white
 from stylezoo.images.spaces import BT709
 from stylezoo.inference.file_options import FileOptions
 from stylezoo.inference.jobs import VIDEO_FORMATS
-from stylezoo.inference.video.clip import Clip, Frame
 from stylezoo.inference.scale import Size
+from stylezoo.inference.video.clip import Clip, Frame
 from stylezoo.inference.video.reading import open_at
 from stylezoo.inference.video.sound import Sound
 
@@ -28,13 +29,6 @@ def _encoder(container: str, quality: int) -> tuple[str, dict[str, str]]:
         factor = round(63 - 0.47 * quality)
         return "libvpx-vp9", {"crf": str(factor), "b": "0", "cpu-used": "5", "row-mt": "1"}
     return "libx264", {"crf": f"{50 - 0.4 * quality:.1f}", "preset": "veryfast"}
-
-
-def _on_white(pixels: np.ndarray) -> np.ndarray:
-    if pixels.shape[2] == 3:
-        return pixels
-    image = Image.fromarray(pixels)
-    return np.asarray(Image.composite(image, Image.new("RGB", image.size, "white"), image))
 
 
 class _Track:
@@ -53,7 +47,10 @@ class _Track:
         self.last = -1
 
     def write(self, frame: Frame) -> None:
-        picture = av.VideoFrame.from_ndarray(_on_white(frame.content), "rgb24").reformat(
+        pixels = frame.content
+        if pixels.shape[2] == 4:
+            pixels = np.asarray(on_white(Image.fromarray(pixels)))
+        picture = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
             format=self.codec.pix_fmt, dst_colorspace="ITU709", dst_color_range="MPEG"
         )
         picture.pts = self.last = max(round(frame.start / self.time_base), self.last + 1)
