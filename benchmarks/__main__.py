@@ -7,7 +7,7 @@ from typing import Annotated
 import torch
 import typer
 
-from benchmarks import commands, networks, quality
+from benchmarks import commands, networks, quality, video
 from benchmarks.common import DEVICE, Inputs
 from stylezoo.hardware import describe
 from stylezoo.locations import STARTER
@@ -20,6 +20,8 @@ SUITES = (
     quality.quality,
     quality.parent,
     commands.using,
+    video.steadiness,
+    video.video,
     commands.pipeline,
 )
 NAMES = [suite.__name__ for suite in SUITES]

@@ -5,8 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
-import av
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from benchmarks.common import Inputs, header, row
 from stylezoo.images.io import find_images, load_image
@@ -35,7 +34,7 @@ def _run(command: str, cwd: Path) -> tuple[float, float]:
     return time.perf_counter() - start, kibibytes / 1024
 
 
-def _time(title: str, command: str, cwd: Path, count: int = 0, unit: str = "") -> None:
+def time_command(title: str, command: str, cwd: Path, count: int = 0, unit: str = "") -> None:
     took, memory = _run(command, cwd)
     row(
         title,
@@ -50,16 +49,6 @@ def _copies(inputs: Inputs, folder: Path, count: int) -> None:
         (folder / f"{index}{path.suffix}").symlink_to((inputs.photos / path).resolve())
 
 
-def _clip(photo: Image.Image, path: Path, frames: int) -> None:
-    with av.open(path, "w") as output:
-        stream = output.add_stream("libx264", 30, width=1920, height=1080)
-        wide = ImageOps.fit(photo, (1920 + 4 * frames, 1080))
-        for index in range(frames):
-            frame = av.VideoFrame.from_image(wide.crop((4 * index, 0, 4 * index + 1920, 1080)))
-            output.mux(stream.encode(frame))
-        output.mux(stream.encode())
-
-
 def using(inputs: Inputs) -> None:
     here, photo = inputs.scratch, load_image(STARTER / "photos" / "machu-picchu.jpg")
     for name, size in {
@@ -70,39 +59,39 @@ def using(inputs: Inputs) -> None:
     }.items():
         ImageOps.fit(photo, size).save(here / f"{name}.jpg")
     _copies(inputs, here / "many", 1000)
-    _clip(photo, here / "clip.mp4", 60)
     apply = "stylezoo apply -s starry-night"
     header("Command", "Time", "Peak memory")
-    _time("`--help`", "stylezoo --help", here)
-    _time("`list`", "stylezoo list", here)
-    _time("`apply`, 640×480", f"{apply} small.jpg -o out.jpg", here)
-    _time("`apply`, 12 megapixels", f"{apply} phone.jpg -o out.jpg", here)
-    _time("`apply`, 50 megapixels", f"{apply} huge.jpg -o out.jpg", here)
-    _time(
+    time_command("`--help`", "stylezoo --help", here)
+    time_command("`list`", "stylezoo list", here)
+    time_command("`apply`, 640×480", f"{apply} small.jpg -o out.jpg", here)
+    time_command("`apply`, 12 megapixels", f"{apply} phone.jpg -o out.jpg", here)
+    time_command("`apply`, 50 megapixels", f"{apply} huge.jpg -o out.jpg", here)
+    time_command(
         "`apply`, 12 megapixels, `--color content`",
         f"{apply} phone.jpg -o out.jpg --color content",
         here,
     )
-    _time(
+    time_command(
         "`apply`, 12 megapixels, `--color IMAGE`",
         f"{apply} phone.jpg -o out.jpg --color small.jpg",
         here,
     )
-    _time("`apply`, 1,000 photos", f"{apply} many -o styled", here, 1000, "photos/s")
-    _time("`apply`, 60 frames of 1080p", f"{apply} clip.mp4 -o out.mp4", here, 60, "frames/s")
-    _time("`apply`, a pair, 1920×1080", f"stylezoo apply -s {PAIR} hd.jpg -o out.jpg", here)
-    _time("`apply`, a pair, 50 megapixels", f"stylezoo apply -s {PAIR} huge.jpg -o out.jpg", here)
-    _time(
+    time_command("`apply`, 1,000 photos", f"{apply} many -o styled", here, 1000, "photos/s")
+    time_command("`apply`, a pair, 1920×1080", f"stylezoo apply -s {PAIR} hd.jpg -o out.jpg", here)
+    time_command(
+        "`apply`, a pair, 50 megapixels", f"stylezoo apply -s {PAIR} huge.jpg -o out.jpg", here
+    )
+    time_command(
         "`texture`, 2048×2048",
         "stylezoo texture brick-texture-coarse --size 2048x2048 -o out.jpg",
         here,
     )
-    _time(
+    time_command(
         "`optimize`, 341×256",
         "stylezoo optimize small.jpg --style hd.jpg --size 256 -o out.jpg",
         here,
     )
-    _time("`export`", "stylezoo export starry-night -o out.onnx", here)
+    time_command("`export`", "stylezoo export starry-night -o out.onnx", here)
 
 
 def pipeline(inputs: Inputs) -> None:
@@ -115,7 +104,7 @@ def pipeline(inputs: Inputs) -> None:
         (here / "params.yaml").write_text(
             starter.replace("train: src/stylezoo/starter/photos", f"train: photos{count}")
         )
-        _time(
+        time_command(
             f"Sharding {count:,} photos",
             "stylezoo stage prepare coco",
             here,
@@ -124,8 +113,8 @@ def pipeline(inputs: Inputs) -> None:
         )
     (here / "params.yaml").write_text(starter.replace("train: {}", "train: {steps: 40, crop: 64}"))
     _run("dvc repro", here)
-    _time("`dvc repro` with nothing to do", "dvc repro", here)
-    _time("Evaluating a generator on 8 photos", "stylezoo stage evaluate cafe-terrace", here)
+    time_command("`dvc repro` with nothing to do", "dvc repro", here)
+    time_command("Evaluating a generator on 8 photos", "stylezoo stage evaluate cafe-terrace", here)
     zoo = open_zoo(here / "zoo")
     entry = zoo.index.find("cafe-terrace")
     config = {
@@ -137,4 +126,4 @@ def pipeline(inputs: Inputs) -> None:
     (here / "params.yaml").write_text(
         (here / "params.yaml").read_text().replace("zoo: zoo", "zoo: large")
     )
-    _time("Publishing into a zoo of 50 models", "stylezoo stage publish cafe-terrace", here)
+    time_command("Publishing into a zoo of 50 models", "stylezoo stage publish cafe-terrace", here)

@@ -66,9 +66,7 @@ def as_hdr(light, transfer):
 @pytest.mark.parametrize("transfer", [16, 18], ids=["PQ", "HLG"])
 def test_hdr_is_tone_mapped_and_tagged_as_sdr(zoo, transfer):
     colors = np.array([[60, 60, 60], [128, 128, 128], [190, 70, 50], [60, 150, 190]])
-    light = np.concatenate(
-        [((colors / 255 + 0.055) / 1.055) ** 2.4, np.outer([1, 2, 4.9], [1] * 3)]
-    )
+    light = np.concatenate([(colors / 255) ** 2.4, np.outer([1, 2, 4.9], [1] * 3)])
     picture = as_hdr(light, transfer)[None].repeat(32, 0).repeat(16, 1)
     tags = {"colorspace": 9, "color_primaries": 9, "color_trc": transfer}
     make_clip("a.mp4", [picture], [0], tags=tags)

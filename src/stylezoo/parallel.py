@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -15,7 +15,9 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def imap(work: Callable[[A], B], items: Iterable[A], workers: int, ahead: int) -> Iterator[B]:
+def imap(
+    work: Callable[[A], B], items: Iterable[A], workers: int, ahead: int
+) -> Generator[B, None, None]:
     """`map`, running at most `ahead` items ahead of its consumer."""
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[B]] = deque()

@@ -55,7 +55,7 @@ def apply_profile(image: Image.Image, profile: bytes) -> Image.Image:
     return transform.apply(image) if np.abs(change).max() > 1 else image
 
 
-def _srgb_light(signal: np.ndarray) -> np.ndarray:
+def srgb_light(signal: np.ndarray) -> np.ndarray:
     return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
 
 
@@ -73,7 +73,7 @@ def _hlg_light(signal: np.ndarray) -> np.ndarray:
 
 
 _SRGB_LEVELS = np.searchsorted(
-    _srgb_light((np.arange(255) + 0.5) / 255), np.linspace(0, 1, 2**16)
+    srgb_light((np.arange(255) + 0.5) / 255), np.linspace(0, 1, 2**16)
 ).astype(np.uint8)
 # From signal to light. Viewers show the other, older curves as sRGB's.
 _TRANSFERS: dict[int, Callable[[np.ndarray], np.ndarray]] = {
@@ -85,7 +85,7 @@ _TRANSFERS: dict[int, Callable[[np.ndarray], np.ndarray]] = {
 
 @cache
 def _curve(transfer: int) -> np.ndarray:
-    return _TRANSFERS.get(transfer, _srgb_light)(np.arange(256) / 255).astype(np.float32)
+    return _TRANSFERS.get(transfer, srgb_light)(np.arange(256) / 255).astype(np.float32)
 
 
 @cache

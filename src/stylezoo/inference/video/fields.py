@@ -50,7 +50,7 @@ def resized_flow(flow: Array, size: Size) -> Array:
 @lru_cache(maxsize=4)
 def places(size: Size) -> Array:
     """Each pixel's own (x, y)."""
-    return np.dstack(np.indices(size, np.float32)[::-1])
+    return np.dstack([*np.indices(size, np.float32)[::-1]])
 
 
 def warped(
@@ -60,7 +60,7 @@ def warped(
     size = size_of(array)
     sources = places(size) + resized_flow(flow, size)
     border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
-    return cv2.remap(array, sources, None, method, borderMode=border, borderValue=outside or 0)  # type: ignore[call-overload]
+    return cv2.remap(array, sources, None, method, borderMode=border, borderValue=outside or 0)
 
 
 def blended(under: Array, over: Array, weight: Array) -> Array:

@@ -7,13 +7,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import av
+import av.filter
 import numpy as np
 
-from stylezoo.images.spaces import HLG, PQ, WHITE_NITS, is_like_srgb, srgb_pixels
+from stylezoo.images.spaces import HLG, PQ, WHITE_NITS, is_like_srgb, srgb_light, srgb_pixels
 
 Filter = tuple[str, dict[str, str]]
 UNSPECIFIED = 2  # FFmpeg's number for a missing colour tag
+SDR_GAMMA = 2.4  # of the display that SDR video is made for (ITU-R BT.1886)
 PEAK_NITS = 1000  # becomes white. One curve serves a whole clip, or its light would pump
 
 
@@ -55,11 +56,14 @@ def kind_of(frame: av.VideoFrame) -> tuple[object, ...]:
 
 @cache
 def _cube(primaries: int, transfer: int) -> str:
-    """The conversion to sRGB that photos get, as a table for `lut3d`, with red changing fastest."""
-    signals = 5 * np.indices((52,) * 3, np.uint8).reshape(3, -1).T[:, ::-1]
-    peak = PEAK_NITS / WHITE_NITS if transfer in (PQ, HLG) else 1
-    colors = srgb_pixels(signals, primaries, transfer, peak) / 255
-    return "LUT_3D_SIZE 52\n" + "".join(f"{r:.4f} {g:.4f} {b:.4f}\n" for r, g, b in colors.tolist())
+    """The conversion that photos get, as a table for `lut3d`, with red changing fastest."""
+    signals = 3 * np.indices((86,) * 3, np.uint8).reshape(3, -1).T[:, ::-1]
+    levels, peak = np.arange(256) / 255, 1.0
+    if transfer in (PQ, HLG):
+        levels, peak = srgb_light(levels) ** (1 / SDR_GAMMA), PEAK_NITS / WHITE_NITS
+    words = np.array([f"{level:.4f}" for level in levels], object)
+    rows = words[srgb_pixels(signals, primaries, transfer, peak)]
+    return "LUT_3D_SIZE 86\n" + "%s %s %s\n" * len(rows) % tuple(rows.flat)
 
 
 def display_graph(frame: av.VideoFrame, first: av.VideoFrame) -> Any:

@@ -23,7 +23,7 @@ def _camera(earlier: Array, now: Array) -> Array:
     corners = cv2.goodFeaturesToTrack(now, 150, 0.003, max(size) / 24)
     if corners is None:
         return still
-    sources, tracked, _ = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
+    sources, tracked, _ = cv2.calcOpticalFlowPyrLK(
         now, earlier, corners, None, winSize=(15, 15), minEigThreshold=2e-3
     )
     corners, sources = (each.reshape(-1, 2)[tracked.ravel() > 0] for each in (corners, sources))

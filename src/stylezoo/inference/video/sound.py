@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-import av
+import av.filter
 
 from stylezoo.inference.file_options import FileOptions
 from stylezoo.inference.video.filters import Filter, chain, filtered
