@@ -29,7 +29,7 @@ def write_clip(path: Path, frames: Iterable[np.ndarray], size: Size) -> None:
     """An .mkv is lossless, so that its noise arrives as it was made."""
     codec, layout = ("ffv1", "bgr0") if path.suffix == ".mkv" else ("libx264", "yuv420p")
     with av.open(path, "w") as output:
-        stream = output.add_stream(codec, 30, {"preset": "veryfast"})
+        stream = output.add_stream(codec, 30, {"preset": "veryfast"} if codec == "libx264" else {})
         tags = stream.codec_context
         (tags.width, tags.height), tags.pix_fmt = size, layout
         for pixels in frames:
