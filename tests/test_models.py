@@ -44,7 +44,7 @@ def test_no_pixel_depends_on_input_beyond_the_stated_reach(name):
 def test_a_window_norm_is_instance_norm_on_even_texture_and_ignores_what_is_far_away():
     cell = torch.randn(1, 8, 4, 4) * 3 + 1
     near, norm = cell.repeat(1, 1, 8, 12), WindowNorm(8)
-    expected = F.instance_norm(near, eps=WindowNorm.FLOOR)
+    expected = F.instance_norm(near, eps=WindowNorm.eps)
     beside = norm(torch.cat([near, 50 * torch.randn(1, 8, 32, 48)], 3))
     torch.testing.assert_close(beside[..., :12], expected[..., :12], atol=1e-4, rtol=0)
 

@@ -19,7 +19,7 @@ class WindowNorm(nn.Module):
 
     CELL = 4  # samples, at quarter resolution
     BOXES = (13, 5)  # cells; one box after the other makes a window with soft sides
-    FLOOR = 0.02  # of the variance, so that a flat area's sensor noise is not blown up
+    eps = 0.02  # a floor under the variance, so that a flat area's sensor noise is not blown up
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class WindowNorm(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         exact = x.float()
         mean, square = self._window_mean(exact), self._window_mean(exact * exact)
-        variance = (square - mean * mean).clamp_min(0) + self.FLOOR
+        variance = (square - mean * mean).clamp_min(0) + self.eps
         gain = self.weight[:, None, None] * variance.rsqrt()
         shift = self.bias[:, None, None] - mean * gain
         shift, gain = (
