@@ -5,8 +5,8 @@ stages:
     cmd: stylezoo stage check
     deps: [params.yaml]
     outs:
-      # The state of each dataset's linked subfolders, which DVC doesn't look into.
-      - build/links: {cache: false, persist: true}
+      # What DVC can't see (linked subfolders), or would parse params.yaml again for (`zoo`).
+      - build/checked: {cache: false, persist: true}
 
   # Listed before the stages it depends on, so that DVC takes each model all the way to the zoo
   # before it starts the next.
@@ -18,7 +18,7 @@ stages:
       deps:
         - build/models/${key}/model.safetensors
         - build/evaluations/${key}/metrics.json
-      params: [zoo]
+        - build/checked/zoo
       outs:
         - build/receipts/${key}.json: {cache: false, persist: true}
 
@@ -30,7 +30,7 @@ stages:
       deps:
         - ${item.train}
         - ${item.held_out}
-        - build/links/${key}
+        - build/checked/data/${key}
         - src/stylezoo/data/sharding.py
         - src/stylezoo/data/sources.py
         - src/stylezoo/images/io.py

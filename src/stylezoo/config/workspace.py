@@ -49,7 +49,7 @@ class Workspace:
         self.zoo = self.home / expanded(self.params.zoo)
         self.runs = self.home / expanded(self.params.runs)
         self.downloads = self.home / expanded(self.params.downloads)
-        self.links = root / "build" / "links"
+        self.checked = root / "build" / "checked"
 
     @classmethod
     def find(cls) -> Self:

@@ -3,7 +3,7 @@
 from stylezoo.config.workspace import PARAMS, Workspace
 from stylezoo.errors import StylezooError
 from stylezoo.locations import link_package
-from stylezoo.pipeline.staleness import watch_links
+from stylezoo.pipeline.staleness import write_checked
 from stylezoo.zoo.pages import foreign_pages
 
 
@@ -20,4 +20,4 @@ def check(workspace: Workspace) -> None:
         link_package(workspace.root)
     workspace.check_files()
     check_zoo(workspace)
-    watch_links(workspace)
+    write_checked(workspace)

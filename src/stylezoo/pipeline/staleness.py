@@ -31,16 +31,16 @@ def _behind_links(source: Path) -> Iterator[Path]:
             yield from (here / name for name in sorted(files) if (here / name).exists())
 
 
-def watch_links(workspace: Workspace) -> None:
-    """DVC doesn't look into a dataset's linked subfolders, so `check` does, on every run."""
-    shutil.rmtree(workspace.links, ignore_errors=True)
-    workspace.links.mkdir(parents=True)
+def write_checked(workspace: Workspace) -> None:
+    """The output of `check`. While a dataset has linked subfolders, every run looks into them."""
+    shutil.rmtree(workspace.checked, ignore_errors=True)
+    write_text(workspace.checked / "zoo", workspace.params.zoo)
     for name, data in workspace.params.data.items():
         found = [
             (str(path.relative_to(source)), path.stat().st_size, path.stat().st_mtime_ns)
             for source in map(workspace.path, dict.fromkeys((data.train, data.held_out)))
             for path in _behind_links(source)
         ]
-        write_text(workspace.links / name, sha256_json(found))
+        write_text(workspace.checked / "data" / name, sha256_json(found))
         if found:
-            stay_stale(workspace, workspace.links / "look.again")
+            stay_stale(workspace, workspace.checked / "again")
