@@ -106,7 +106,7 @@ def test_a_checkout_runs_trials_and_repro_without_touching_tracked_files(tmp_pat
     for command in (["init"], ["add", "."], ["commit", "-m", "All"]):
         git(root, *command)
     own = {"PYTHONPATH": str(root / "src")}
-    assert "train@toy" in run("dvc", "repro", "--dry", "--no-run-cache", cwd=root, **own)
+    assert "train@toy" in run("dvc", "repro", "--dry", "--force", cwd=root, **own)
     run("dvc", "exp", "run", "--temp", cwd=root, **own)
     assert not (root / "local-zoo").exists()
     assert "starting at" not in run("dvc", "repro", cwd=root, **own)
