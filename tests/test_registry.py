@@ -174,3 +174,6 @@ def test_promote_succeeds_whatever_is_wrong_with_mlflow(root):
         output = run("stylezoo", "promote", ref, cwd=root, MLFLOW_TRACKING_URI=uri)
         assert f"{ref} is the champion" in output and "MLflow is behind" in output
         assert "Traceback" not in output
+    with (root / "params.yaml").open("a") as params:
+        params.write("half: edited\n")
+    assert "MLflow is behind" in run("stylezoo", "promote", "a@v1", cwd=root)

@@ -42,7 +42,10 @@ def test_a_challenger_waits_to_be_compared_and_promoted(tmp_path):
     assert re.search(
         r"left +0\.5 +0\.51", run("stylezoo", "compare", "a@v1", "a@v2", "--zoo", tmp_path)
     )
-    assert (tmp_path / "compare-a@v1-a@v2.jpg").exists()
+    run("stylezoo", "compare", "a@v1", "a@v2", "--zoo", tmp_path)  # its own picture is replaced
+    with (tmp_path / "compare-a@v1-a@v2.jpg").open("r+b") as picture:
+        picture.write(b"edited")
+    assert "--force" in run("stylezoo", "compare", "a@v1", "a@v2", "--zoo", tmp_path, status=1)
     run("stylezoo", "promote", "a@v2", "--zoo", tmp_path)
     (listed,) = json.loads(run("stylezoo", "list", "--json", "--zoo", tmp_path))
     assert (listed["name"], listed["kind"], listed["version"]) == ("a", "fine", 2)
@@ -232,6 +235,8 @@ def test_the_gallery_in_a_browser(server):
             page.set_viewport_size({"width": width, "height": 4000})
             page.goto(f"{server.url}/index.html", wait_until="networkidle")
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+            if width < 400:  # each of a preview's three pictures
+                assert page.locator("#fire img").bounding_box()["width"] / 3 > 0.8 * width
         assert title in page.locator("#fire h3").inner_text()
         assert page.locator("#fire pre").inner_text() == 'stylezoo.load("fire")'
         assert page.locator("script").count() == 0

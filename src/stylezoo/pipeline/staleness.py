@@ -14,9 +14,10 @@ def stay_stale(workspace: Workspace, output: Path) -> None:
 
     DVC has no call for that. The output becomes a link to dvc.lock, which cannot hold its own hash.
     """
-    (workspace.root / "dvc.lock").touch()
+    if not (lock := workspace.root / "dvc.lock").exists():
+        write_text(lock, "schema: '2.0'\nstages: {}\n")
     with atomic(output) as draft:
-        draft.symlink_to(os.path.relpath(workspace.root / "dvc.lock", output.parent.resolve()))
+        draft.symlink_to(os.path.relpath(lock, output.parent.resolve()))
 
 
 def _behind_links(source: Path) -> Iterator[Path]:
