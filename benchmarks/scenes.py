@@ -100,9 +100,9 @@ def fade(paint: Paint, size: Size, to: int = 0, count: int = 24) -> list[float]:
 
 
 def cut(paint: Paint, size: Size) -> float:
-    """The frame after a cut, against the same frame as a clip of its own."""
+    """The frame after a cut, against the same frame at the start of a clip."""
     before, after = (np.asarray(photo(name, size)) for name in ("machu-picchu", "bison"))
-    return difference(paint([before] * 5 + [after] * 2)[5], paint([after])[0])
+    return difference(paint([before] * 12 + [after] * 12)[12], paint([after] * 12)[0])
 
 
 def far_corner(paint: Paint, size: Size, count: int = 24) -> float:

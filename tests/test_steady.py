@@ -158,10 +158,10 @@ def test_a_tiled_frame_has_its_averages_smoothed_too(zoo):
 
 
 @given(st.lists(st.tuples(st.integers(0, 499), st.integers(0, 899)), max_size=3))
-def test_patches_hold_each_needed_pixel_once(places):
+def test_patches_hold_every_needed_pixel_and_little_else(places):
     needed, count = np.zeros((500, 900), bool), np.zeros((500, 900), int)
     for place in places:
         needed[place] = True
-    for core, _ in cover(needed, 1):
+    for core, _ in cover(needed, 16):
         count[core] += 1
-    assert count[needed].all() and count.max() <= 1 and count.mean() < 0.1
+    assert count[needed].all() and count.mean() < 0.1

@@ -28,7 +28,7 @@ STALE, WRONG = 4, 8  # paint is renewed; it is patched, and wholly so at twice t
 CUT = 0.45  # the share of a frame that is wrong, if that is sudden
 RESAMPLINGS, STRETCH = 16, 0.3  # either makes a wear of 1, at which paint is renewed
 SMEARED = 1.3  # the wear at which it is patched
-PATCH_CONTEXT, RENEWAL_CONTEXT = 1, 3  # the cells that the network sees around them
+PATCH_CONTEXT, RENEWAL_CONTEXT = 16, 96  # the pixels that the network sees around them
 HALO = 12  # how far a thing's paint depends on it, in pixels of the small photo
 
 
