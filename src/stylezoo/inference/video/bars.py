@@ -5,6 +5,7 @@ import numpy as np
 from stylezoo.inference.video.fields import Array, Box, brightest
 
 BLACK = 12  # compression leaves a bar this uneven
+RINGING = 4  # pixels; it also blurs a bar's edge this far
 SAMPLES = 128  # along each row or column
 Widths = tuple[int, int]
 
@@ -18,16 +19,20 @@ def _lit_shares(frame: Array) -> Array:
 def _are_bars(lit: Array, widths: Widths) -> bool:
     """Whether both ends are black, but for subtitles or a logo."""
     bars = lit[: widths[0]], lit[len(lit) - widths[1] :][::-1]
-    return all(len(bar) and bar.mean() < 0.2 and bar[-1] < 0.25 for bar in bars)
+    return all(len(bar) and bar.mean() < 0.2 and bar[-RINGING:].min() < 0.25 for bar in bars)
 
 
 def _widths(lit: Array, known: Widths) -> Widths:
     """Bars come in pairs, and end in a straight edge. Known ones outlast a dark scene."""
     first, last = (int(np.argmax(each >= 0.25)) for each in (lit, lit[::-1]))
-    edges = [width for width, each in ((first, lit), (last, lit[::-1])) if each[width] > 0.6]
-    if _are_bars(lit, known) and (len(edges) < 2 or min(first, last) < max(known) + 4):
+    edges = [
+        width
+        for width, each in ((first, lit), (last, lit[::-1]))
+        if each[width : width + RINGING].max() > 0.6
+    ]
+    if _are_bars(lit, known) and (len(edges) < 2 or min(first, last) < max(known) + RINGING):
         return known
-    pairs = [(first, last)] if edges and abs(first - last) <= 2 + len(lit) // 100 else []
+    pairs = [(first, last)] if edges and abs(first - last) <= RINGING + len(lit) // 100 else []
     pairs += [(width, width) for width in sorted(edges, reverse=True)]
     likely = (pair for pair in pairs if sum(pair) < 0.8 * len(lit) and _are_bars(lit, pair))
     return next(likely, (0, 0))

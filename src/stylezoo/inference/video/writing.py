@@ -51,7 +51,10 @@ class _Track:
         if pixels.shape[2] == 4:
             pixels = np.asarray(on_white(Image.fromarray(pixels)))
         picture = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
-            format=self.codec.pix_fmt, dst_colorspace="ITU709", dst_color_range="MPEG", interpolation="AREA"
+            format=self.codec.pix_fmt,
+            dst_colorspace="ITU709",
+            dst_color_range="MPEG",
+            interpolation="AREA",
         )
         picture.pts = self.last = max(round(frame.start / self.time_base), self.last + 1)
         picture.time_base = self.time_base
