@@ -30,7 +30,8 @@ def make_clip(path, pictures=None, times=TIMES, sound=None, turn=(0,), tags=TAGS
         video.time_base = codec.time_base = MILLISECOND
         for name, value in tags.items():
             setattr(codec, name, value)
-        video.set_display_rotation(turn[0], hflip=any(turn[1:]))
+        if any(turn):
+            video.set_display_rotation(turn[0], hflip=any(turn[1:]))
         audio = sound and output.add_stream(sound[0], sound[1], layout="mono")
         for picture, time in zip(pictures, times, strict=True):
             frame = av.VideoFrame.from_ndarray(picture, "rgb48le" if deep else "rgb24")
@@ -40,7 +41,7 @@ def make_clip(path, pictures=None, times=TIMES, sound=None, turn=(0,), tags=TAGS
         output.mux(video.encode())
         if audio:
             frame = av.AudioFrame.from_ndarray(sound[2].astype(np.float32)[None], "fltp", "mono")
-            frame.sample_rate, frame.pts = sound[1], 0
+            frame.sample_rate, frame.pts = sound[1], sound[1] * times[0] // 1000
             output.mux([*audio.encode(frame), *audio.encode()])
 
 

@@ -116,7 +116,8 @@ def test_a_clip_that_changes_size_keeps_its_first(zoo):
 @pytest.mark.parametrize(
     ("source", "codec", "rate", "target"),
     [
-        ("a.nut", "pcm_s16le", 48000, "b.mp4"),
+        ("a.avi", "pcm_s16le", 48000, "b.mp4"),
+        ("a.avi", "pcm_s16le", 44100, "b.mov"),
         ("a.mkv", "pcm_u8", 8000, "b.mp4"),
         ("a.mkv", "libopus", 48000, "b.mov"),
         ("a.mkv", "flac", 44100, "b.mov"),
@@ -127,11 +128,33 @@ def test_a_clip_that_changes_size_keeps_its_first(zoo):
 )
 def test_sound_is_kept_in_any_container(zoo, source, codec, rate, target):
     make_clip(source, sound=tone(codec, rate))
-    source = Path(source).rename(source.replace(".nut", ".avi"))
     samples, rate = heard(styled(zoo, source, target))
     pitch = np.abs(np.fft.rfft(samples)).argmax() * rate / len(samples)
     assert pitch == pytest.approx(440, abs=3) and 0.48 < len(samples) / rate < 0.7
     assert samples.std() == pytest.approx(0.35, abs=0.06)
+
+
+def test_sound_that_changes_its_rate_is_kept(zoo):
+    for name, rate, first in (("a.mts", 48000, 0), ("b.mts", 32000, 550)):
+        make_clip(name, times=range(first, first + 500, 50), sound=tone("mp2", rate))
+    with av.open("a.mts") as a, av.open("b.mts") as b, av.open("c.mts", "w") as output:
+        streams = [output.add_stream_from_template(each) for each in a.streams]
+        for packet in filter(lambda each: each.size, [*a.demux(), *b.demux()]):
+            packet.stream = streams[packet.stream.index]
+            output.mux(packet)
+    samples, rate = heard(styled(zoo, "c.mts", "d.webm"))
+    assert len(samples) / rate == pytest.approx(1.05, abs=0.05)
+    assert samples[-rate // 3 : -rate // 6].std() == pytest.approx(0.35, abs=0.06)
+
+
+def test_an_avi_with_reordered_frames_keeps_its_pace(zoo):
+    with av.open("a.avi", "w") as output:
+        stream = output.add_stream("libx264", 25, width=96, height=64)
+        for index in range(12):
+            output.mux(stream.encode(av.VideoFrame.from_image(photo().rotate(index / 2))))
+        output.mux(stream.encode())
+    times = [frame.time for frame in decoded(styled(zoo, "a.avi", "b.mp4"))]
+    assert np.diff(times) == pytest.approx([0.04] * 11)
 
 
 def test_sound_that_fits_is_copied(zoo):

@@ -37,7 +37,10 @@ def _decoded(source: Any, video: Any, path: Path) -> Iterator[av.VideoFrame]:
         if packet.stream is video:
             if packet.is_corrupt:
                 raise StylezooError(f"cannot read {path}: it is damaged or cut short")
-            yield from packet.decode()
+            for frame in packet.decode():
+                if source.format.name == "avi":  # it keeps only the times of decoding
+                    frame.pts = frame.dts
+                yield frame
     # FFmpeg takes a file that ends early for a shorter one. Headers can be a little off.
     if 0 < end < 0.95 * (source.duration or 0) / av.time_base - 0.2:
         raise StylezooError(f"cannot read {path}: it is cut short at {end:.1f} s")
@@ -51,7 +54,7 @@ def _timed(
     for frame in frames:
         start = max(Fraction(), (frame.pts or 0) * time_base - origin)
         if last:
-            if start <= last.start:  # AVI and raw streams keep no true times
+            if start <= last.start:  # as in raw streams, which keep no times
                 start = last.start + last.duration
             yield replace(last, duration=start - last.start)
         last = Timed(frame, start, frame.duration * time_base or 1 / rate)

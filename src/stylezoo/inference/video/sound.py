@@ -16,11 +16,14 @@ LAYOUTS = {1: "mono", 6: "5.1", 8: "7.1"}  # AAC and Opus both take these, and s
 
 
 def _fits(stream: Any, container: str) -> bool:
-    """Only the muxer knows: it lists codecs that it then refuses, or takes at some rates only."""
+    """Only the muxer knows: it lists codecs that it then refuses, some at the file's end."""
+    if container == "mp4" and stream.codec_context.name.startswith("pcm"):
+        return False  # the standard allows it, but few players do
     try:
-        with av.open(io.BytesIO(), "w", container) as trial:
-            trial.add_stream_from_template(stream)
-            trial.start_encoding()
+        with av.open(stream.container.name) as source, av.open(io.BytesIO(), "w", container) as out:
+            original = source.streams[stream.index]
+            copy = _Copied(original, out, Fraction())
+            out.mux(list(copy.packets(next(source.demux(original)))))
     except (av.FFmpegError, ValueError):
         return False
     return True
@@ -46,40 +49,51 @@ class _Encoded:
     """Cut to the sample."""
 
     def __init__(self, stream: Any, output: Any, origin: Fraction, cut: FileOptions) -> None:
-        channels = stream.codec_context.channels
-        layout = LAYOUTS.get(channels, "stereo")
+        self.layout = LAYOUTS.get(stream.codec_context.channels, "stereo")
         codec = "libopus" if output.format.name == "webm" else "aac"
-        self.stream = output.add_stream(codec, RATE, layout=layout)
-        self.stream.codec_context.bit_rate = 96000 * av.AudioLayout(layout).nb_channels
-        self.filters: list[Filter] = [
-            ("asetpts", {"expr": f"PTS-({float(origin + cut.start)})/TB"}),
+        self.stream = output.add_stream(codec, RATE, layout=self.layout)
+        self.stream.codec_context.bit_rate = 96000 * av.AudioLayout(self.layout).nb_channels
+        self.time_base, self.start = stream.time_base, origin + cut.start
+        self.length, self.written = cut.end - cut.start, 0  # in seconds, and in samples
+        self.graph: Any = None
+        self.kind: dict[str, Any] = {}
+
+    def _graph(self) -> Any:
+        """Silence fills a late start, and any gaps."""
+        filters: list[Filter] = [
+            ("asetpts", {"expr": f"PTS-({float(self.start + Fraction(self.written, RATE))})/TB"}),
             ("atrim", {"start": "0"}),
             ("aresample", {"sample_rate": str(RATE), "async": "1", "first_pts": "0"}),
-            ("aformat", {"channel_layouts": layout}),
+            ("aformat", {"channel_layouts": self.layout, "sample_fmts": "fltp"}),
         ]
-        if cut.end < math.inf:
-            self.filters.append(("atrim", {"end_sample": str(round((cut.end - cut.start) * RATE))}))
-        self.graph = None
+        if self.length < math.inf:
+            left = round(self.length * RATE) - self.written
+            filters.append(("atrim", {"end_sample": str(max(0, left))}))
+        graph = av.filter.Graph()
+        source = graph.add_abuffer(**self.kind, time_base=self.time_base)
+        return chain(graph, source, filters, "abuffersink")
 
     def _encode(self, frame: av.AudioFrame | None) -> Iterator[Any]:
-        for sound in filtered(self.graph, frame):
+        for sound in filtered(self.graph, frame) if self.graph else ():
+            sound.pts, sound.time_base = self.written, Fraction(1, RATE)
+            self.written += sound.samples
             yield from self.stream.encode(sound)
 
     def packets(self, packet: Any) -> Iterator[Any]:
         for frame in packet.decode():
-            if self.graph is None:
-                graph = av.filter.Graph()
-                source = graph.add_abuffer(
-                    sample_rate=frame.sample_rate,
-                    format=frame.format.name,
-                    layout=frame.layout.name,
-                    time_base=packet.stream.time_base,
-                )
-                self.graph = chain(graph, source, self.filters, "abuffersink")
+            kind = {
+                "sample_rate": frame.sample_rate,
+                "format": frame.format.name,
+                "layout": frame.layout.name,
+            }
+            if kind != self.kind:  # a broadcast goes from stereo to 5.1 and back
+                yield from self._encode(None)
+                self.kind = kind
+                self.graph = self._graph()
             yield from self._encode(frame)
 
     def flush(self) -> list[Any]:
-        return [*(self._encode(None) if self.graph else ()), *self.stream.encode(None)]
+        return [*self._encode(None), *self.stream.encode(None)]
 
 
 class Sound:
