@@ -1,6 +1,7 @@
 """Which device and precision to compute in."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -59,3 +60,13 @@ def reuse_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(m_mmap_max, 0)
         mallopt(m_trim_threshold, -1)  # never
+
+
+def forget_old_kernels() -> None:
+    """Shrink oneDNN's two caches of compiled convolutions, before the first one runs.
+
+    Each shape has its own entries, and a clip's patches come in endless shapes: by default, memory
+    grows for minutes. This, too, is process-wide.
+    """
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "64")

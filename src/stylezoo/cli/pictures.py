@@ -83,12 +83,14 @@ def apply(
     plan = plan_jobs(inputs, out, endings, sheet, also_read, force)
     if files.trims and not any(job.is_clip for job in plan.jobs):
         raise StylezooError("--start and --duration cut clips, and only stills would be written")
-    from stylezoo.hardware import reuse_freed_memory
+    from stylezoo.hardware import forget_old_kernels, reuse_freed_memory
     from stylezoo.inference.batch import run_plan
     from stylezoo.inference.options import Options
     from stylezoo.inference.stylizer import Stylizer
 
     reuse_freed_memory()
+    if any(job.is_clip for job in plan.jobs):
+        forget_old_kernels()
     loaded = {}
     for name, checkpoints in chosen.items():
         stylizer = Stylizer(checkpoints, device, precision)
