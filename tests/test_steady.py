@@ -78,6 +78,17 @@ def test_a_thing_carries_its_paint_and_leaves_no_ghost():
     assert gap(pictures[-1], pictures[0])[48:112].mean() < ghost / 10
 
 
+def test_a_plain_wall_stands_still_behind_things_that_move_together():
+    thing, frames = still("hawa-mahal", (72, 100)), []
+    for index in range(7):
+        frames.append(np.full((200, 400, 3), 150, np.uint8))
+        frames[-1][150:190, 120:280] = still("jaguar", (160, 40))  # a quarter of the corners
+        for left in (10, 318):
+            frames[-1][80 - 3 * index :][:100, left : left + 72] = thing
+    first, *_, last = painter()(frames)
+    assert np.array_equal(first[:, 150:250], last[:, 150:250])
+
+
 def test_a_slow_dissolve_ends_on_the_new_scene():
     before, after = still().astype(float), still("bison")
     shares = np.linspace(0, 1.5, 60).clip(0, 1)

@@ -17,7 +17,7 @@ UNEXPLAINED = 1  # grey levels, averaged over a few pixels
 
 
 def _camera(earlier: Array, now: Array) -> Array:
-    """The affine flow that most corners share, if they span the picture. Otherwise no flow."""
+    """The shift, turn and zoom that most corners share, if they span the picture. Otherwise no flow."""
     size = size_of(now)
     still = np.zeros((*size, 2), np.float32)
     corners = cv2.goodFeaturesToTrack(now, 150, 0.003, max(size) / 24)
@@ -27,15 +27,19 @@ def _camera(earlier: Array, now: Array) -> Array:
         now, earlier, corners, None, winSize=(15, 15), minEigThreshold=2e-3
     )
     corners, sources = (each.reshape(-1, 2)[tracked.ravel() > 0] for each in (corners, sources))
-    if len(corners) < FEWEST_CORNERS or np.median(np.hypot(*(sources - corners).T)) < STILL:
+    if len(corners) < FEWEST_CORNERS:
         return still
-    affine, agree = cv2.estimateAffine2D(corners, sources, method=cv2.LMEDS)
+    # Moving things may hold most of the corners. A few that stand still outvote them.
+    least, usual = np.quantile(np.hypot(*(sources - corners).T), [0.12, 0.5])
+    if least < STILL + usual / 10:
+        return still
+    affine, agree = cv2.estimateAffinePartial2D(corners, sources, method=cv2.LMEDS)
     if affine is None:
         return still
     misses = np.hypot(*(corners @ affine[:, :2].T + affine[:, 2] - sources).T)
     span = np.ptp(corners[agree.ravel() > 0], axis=0) / size[::-1]
     # One thing that moves before a plain wall is not the camera.
-    if np.median(misses) > 2 or span.max() < 0.7 or span.min() < 0.1:
+    if np.median(misses) > STILL + usual / 3 or span.max() < 0.7 or span.min() < 0.1:
         return still
     return cv2.transform(places(size), affine - np.eye(2, 3))
 
