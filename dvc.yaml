@@ -5,7 +5,7 @@ stages:
     cmd: stylezoo stage check
     deps: [params.yaml]
     outs:
-      # What DVC can't see (linked subfolders), or would parse params.yaml again for (`zoo`).
+      # What DVC can't see (links, shard patterns), or would parse params.yaml again for (`zoo`).
       - build/checked: {cache: false, persist: true}
 
   # Listed before the stages it depends on, so that DVC takes each model all the way to the zoo
@@ -33,6 +33,7 @@ stages:
         - build/checked/data/${key}
         - src/stylezoo/data/sharding.py
         - src/stylezoo/data/sources.py
+        - src/stylezoo/data/tars.py
         - src/stylezoo/images/io.py
         - src/stylezoo/images/spaces.py
       params: ["data.${key}"]
@@ -78,6 +79,7 @@ stages:
         - build/models/${key}/model.safetensors
         - build/plans/${key}/plan.json
         - src/stylezoo/evaluation
+        - src/stylezoo/inference
         - src/stylezoo/losses/fitted
       outs: ["build/evaluations/${key}/measured.json"]
       metrics: ["build/evaluations/${key}/metrics.json"]

@@ -1,5 +1,5 @@
 #!/bin/bash
-{# What all three jobs share. sbatch runs in the snapshot, so the logs' paths are relative to it. #}
+{# What all jobs share. sbatch runs in the snapshot, so the logs' paths are relative to it. #}
 #SBATCH --job-name=stylezoo-{{ job }}
 #SBATCH --time={{ asks.time }}
 #SBATCH --ntasks-per-node=1

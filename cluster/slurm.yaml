@@ -13,7 +13,11 @@ wrapper: []
 # null is the interpreter that runs `stylezoo submit`.
 python: null
 
-prepare: {partition: null, time: "02:00:00", cpus: 8, memory: 16G}
+prepare:
+  partition: null
+  time: "02:00:00"
+  cpus: 8
+  memory: 16G
 
 # For each model. CPUs, memory and GPUs are per node.
 train:
@@ -25,4 +29,8 @@ train:
   memory: 32G
   options: []
 
-publish: {partition: null, time: "02:00:00", cpus: 8, memory: 16G}
+publish:
+  partition: null
+  time: "02:00:00"
+  cpus: 8
+  memory: 16G

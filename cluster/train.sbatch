@@ -1,4 +1,5 @@
 {% extends "base.sbatch" %}
+{% from "ranks.sbatch" import on_ranks with context %}
 {% block directives %}
 #SBATCH --nodes={{ asks.nodes }}
 #SBATCH --array=0-{{ training | length - 1 }}{{ "%" ~ asks.at_once if asks.at_once }}
@@ -15,15 +16,7 @@ stop=$PWD/logs/$model.stop
 rm -f "$stop"
 trap 'touch "$stop"' USR1
 
-first=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
-address=$(scontrol show node "$first" | grep -o 'NodeAddr=[^ ]*' | cut -d= -f2)
-
-# One task a node, which starts that node's ranks through `accelerate launch`.
-srun --cpus-per-task={{ asks.cpus }} --kill-on-bad-exit=1 \
-    bash -c 'exec "$@" --machine-rank="$SLURM_NODEID"' node \
-    {{ stylezoo }} stage train "$model" \
-    --processes={{ asks.nodes * (asks.gpus or asks.cpu_ranks) }} --gpus={{ asks.gpus }} --machines={{ asks.nodes }} \
-    --address="$address" --port=$((20000 + SLURM_JOB_ID % 10000)) --stop-file="$stop" &
+{{ on_ranks('stage train "$model"') }} --stop-file="$stop" &
 step=$!
 
 # A trapped signal ends `wait` early; the last one gives the step's real status.

@@ -10,7 +10,7 @@ from stylezoo.config.workspace import Workspace, read_profile
 from stylezoo.config.yaml import read_yaml
 from stylezoo.images.io import load_image
 from stylezoo.pipeline.planning import checked_plan
-from stylezoo.pipeline.workspaces import add_model, init
+from stylezoo.pipeline.workspaces import add_models, init, paintings_in
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,9 @@ def test_edits_at_once_all_land(workspace):
     names, ready = [f"style-{n}" for n in range(6)], Workspace(workspace)
     with ThreadPoolExecutor(len(names)) as pool:
         list(
-            pool.map(lambda n: add_model(ready, n, workspace / STYLE, {"kind": "generator"}), names)
+            pool.map(
+                lambda n: add_models(ready, {n: workspace / STYLE}, {"kind": "generator"}), names
+            )
         )
     assert sorted(Workspace(workspace).recipes) == [*names, "toy"]
 
@@ -114,19 +116,35 @@ def test_a_refused_add_changes_nothing(workspace, tmp_path, name, setting):
     photo().save(tmp_path / "art.png")
     before = (workspace / "params.yaml").read_text()
     with pytest.raises(StylezooError):
-        add_model(
+        add_models(
             Workspace(workspace),
-            name,
-            tmp_path / "art.png",
+            {name: tmp_path / "art.png"},
             parse_settings(["kind=generator", setting]),
         )
     assert (workspace / "params.yaml").read_text() == before
     assert not (workspace / "styles").exists()
 
 
+def test_add_takes_a_folder_of_paintings_whole_or_not_at_all(workspace, tmp_path):
+    (art := tmp_path / "art").mkdir()
+    for name in ("Café Terrace.JPG", "1889.png"):
+        photo().save(art / name)
+    (art / "broken.jpg").write_text("no image")
+    assert "broken.jpg" in run("stylezoo", "add", art, cwd=workspace, status=1)
+    assert list(Workspace(workspace).labels) == ["toy"]
+    (art / "broken.jpg").unlink()
+    run("stylezoo", "add", art, "--set", "loss.tv=1", cwd=workspace)
+    ready = Workspace(workspace)
+    assert ready.labels["cafe-terrace"].style == "styles/cafe-terrace.JPG"
+    assert ready.recipes["style-1889"].loss.tv == 1
+    photo().save(art / "cafe_terrace.png")
+    with pytest.raises(StylezooError, match="would both be cafe-terrace"):
+        paintings_in(art)
+
+
 def test_profiles_swap_their_entries_and_keep_the_users(tmp_path):
     init(tmp_path)
-    add_model(Workspace(tmp_path), "mine", tmp_path / STYLE, {"kind": "fine"})
+    add_models(Workspace(tmp_path), {"mine": tmp_path / STYLE}, {"kind": "fine"})
     before = read_yaml(tmp_path / "params.yaml")
     assert switch_profile(tmp_path, "full") == ["models.mine"]
     full = Workspace(tmp_path)

@@ -1,4 +1,7 @@
+import json
+import os
 import re
+import shlex
 import shutil
 import tempfile
 import time
@@ -16,6 +19,7 @@ from stylezoo.pipeline.slurm.scripts import read_cluster
 from stylezoo.training.run import Run
 from stylezoo.zoo.store import Zoo
 
+KEPT = ("PYTHONPATH", "HF_HOME", "HF_HUB_CACHE", "OMP_NUM_THREADS")
 CONFIG = """\
 preamble: echo preamble ran
 prepare: {partition: main, time: "10", cpus: 1, options: [--hold]}
@@ -97,10 +101,44 @@ def test_edits_while_waiting_change_nothing_and_a_failed_style_is_named(login, w
     drain(login)
 
 
+def test_doctor_runs_as_a_job_on_two_nodes_of_a_site_that_exports_nothing(login, workspace):
+    fetch_trunks(["dinov2"], None)
+    kept = [f"export {key}={shlex.quote(os.environ[key])}" for key in KEPT if key in os.environ]
+    preamble = json.dumps("\n".join([*kept, "export GLOO_SOCKET_IFNAME=lo CUDA_VISIBLE_DEVICES="]))
+    config = CONFIG.replace("NODES", "2").replace("echo preamble ran", preamble)
+    (workspace / "cluster/slurm.yaml").write_text(config)
+    report = login("stylezoo", "doctor", "--slurm", cwd=workspace, SBATCH_EXPORT="NONE")
+    assert "ok   all-reduce: 2 ranks" in report and "ok   locks in the workspace" in report
+    assert re.search(r"ok   training: [\d.]+ images/s", report) and "FAIL" not in report
+
+
+def test_gpus_that_a_batch_cannot_use_are_refused_with_the_better_setting(workspace):
+    config = workspace / "cluster/slurm.yaml"
+    config.write_text(config.read_text().replace("gpus: 1", "gpus: 8"))
+    output = run("stylezoo", "submit", "--dry-run", cwd=workspace, status=1)
+    assert "6 of its job's 8 GPUs idle; set train.gpus" in output
+
+
+def test_settings_are_read_as_they_were_meant(tmp_path, monkeypatch):
+    config = CONFIG.replace("NODES", "1, options: [--mail-type=END,FAIL, --qos=a]")
+    config = config.replace('partition: main, time: "10"', "partition: a,b, time: 10")
+    (tmp_path / "slurm.yaml").write_text(f"{config}account: 0123\nscratch: $SCRATCH/x\npython: ~/p")
+    monkeypatch.delenv("SCRATCH", raising=False)
+    with pytest.raises(StylezooError, match=r"\$SCRATCH is not set"):
+        read_cluster(tmp_path / "slurm.yaml")
+    monkeypatch.setenv("SCRATCH", "/fast")
+    read = read_cluster(tmp_path / "slurm.yaml")
+    assert (read.account, read.scratch, read.python) == ("0123", "/fast/x", f"{Path.home()}/p")
+    assert (read.train.partition, read.train.time) == ("a,b", "10")
+    assert read.train.options == ["--mail-type=END,FAIL", "--qos=a"]
+
+
 def test_a_dry_run_prints_valid_scripts_and_leaves_nothing(workspace, tmp_path):
     scripts = run("stylezoo", "submit", "--dry-run", cwd=workspace)
     assert re.findall(r"-- (\w+)\.sbatch", scripts) == ["prepare", "train", "publish"]
     assert "#SBATCH --gres=gpu:1\n" in scripts
+    assert "# to train: toy (60 crops in all)" in scripts
+    assert "# sbatch --parsable --dependency=afterany:$TRAIN_ID" in scripts
     (tmp_path / "all.sh").write_text(scripts)
     run("bash", "-n", tmp_path / "all.sh")
     assert not (workspace / "build").exists()

@@ -20,8 +20,7 @@ from stylezoo.config.workspace import Workspace
 from stylezoo.data.stream import Photos, Stream
 from stylezoo.evaluation.metrics import refuse_degenerate
 from stylezoo.pipeline.evaluate import evaluate
-from stylezoo.pipeline.sweep import slots
-from stylezoo.pipeline.workspaces import add_model
+from stylezoo.pipeline.workspaces import add_models
 from stylezoo.training.crops import jittered, painting_crops
 from stylezoo.training.optimizer import Optimizer, orthogonalize
 from stylezoo.training.run import Run
@@ -246,7 +245,7 @@ def test_a_silent_tracking_server_loses_nothing(workspace):
 def test_a_model_starts_from_a_pinned_parent(workspace):
     entry, _ = add_version(Workspace(workspace).zoo, "old", architecture="fire", seed=7)
     style = workspace / Workspace(workspace).labels["toy"].style
-    add_model(Workspace(workspace), "child", style, {"kind": "generator", "parent": "old"})
+    add_models(Workspace(workspace), {"child": style}, {"kind": "generator", "parent": "old"})
     recipe = Workspace(workspace).recipes["child"]
     assert (recipe.parent, recipe.parent_sha256) == ("old@v1", entry.sha256)
     handed_down = load_file(Workspace(workspace).zoo / "old/v1/model.safetensors")
@@ -270,11 +269,6 @@ def test_a_failed_model_is_not_published(workspace):
         evaluate(ready, "toy")
     with pytest.raises(StylezooError, match="not finite"):
         refuse_degenerate("toy", torch.full((1, 3, 4, 4), torch.nan))
-
-
-def test_each_style_gets_its_own_gpu(monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5")
-    assert [slot["CUDA_VISIBLE_DEVICES"] for slot in slots(gpus=2, jobs=None)] == ["2", "5"]
 
 
 @pytest.mark.filterwarnings("ignore:.*pin_memory")

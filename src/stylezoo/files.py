@@ -89,10 +89,14 @@ def read_json(path: Path) -> Any:
         raise StylezooError(f"cannot read {path}: {reason(error)}") from error
 
 
+def existing_part(path: Path) -> Path:
+    """`path` or its nearest parent that exists."""
+    return next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
+
+
 def check_writable(path: Path) -> None:
     """Fail now, rather than after the work, if nothing can be written at `path`."""
     try:
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        tempfile.TemporaryFile(dir=folder).close()
+        tempfile.TemporaryFile(dir=existing_part(path.absolute().parent)).close()
     except OSError as error:
         raise StylezooError(f"cannot write {path}: {reason(error)}") from error

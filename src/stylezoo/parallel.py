@@ -8,11 +8,18 @@ from typing import TypeVar
 
 A = TypeVar("A")
 B = TypeVar("B")
+JOBS_VARIABLE = "STYLEZOO_JOBS"  # how many models train side by side on these cores
 
 
 def cores() -> int:
     """The cores that this process may use, which under Slurm is not all of them."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def own_cores() -> int:
+    """This process's fair share, among the models and the ranks that train on this machine."""
+    jobs, ranks = (int(os.environ.get(name, 1)) for name in (JOBS_VARIABLE, "LOCAL_WORLD_SIZE"))
+    return max(1, cores() // (jobs * ranks))
 
 
 def imap(

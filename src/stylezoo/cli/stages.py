@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
+from stylezoo.cli.cluster import Address, Gpus, Machines, Port, Processes
+
 if TYPE_CHECKING:
     from stylezoo.config.workspace import Workspace
 
@@ -48,18 +50,17 @@ def style(name: str) -> None:
 @commands.command()
 def train(
     name: str,
-    processes: Annotated[
-        int | None, Option(min=1, help="Over all machines; launch.processes by default.")
-    ] = None,
-    gpus: Annotated[int, Option(help="Stop if this machine has fewer.")] = 0,
-    machines: Annotated[int, Option(min=1)] = 1,
+    processes: Processes = None,
+    gpus: Gpus = 0,
+    machines: Machines = 1,
     machine_rank: int = 0,
-    address: Annotated[str, Option(help="Of machine 0.")] = "127.0.0.1",
-    port: Annotated[int | None, Option(help="On machine 0.")] = None,
+    address: Address = "127.0.0.1",
+    port: Port = None,
     stop_file: Annotated[Path | None, Option(help="Save and exit with 75 once it exists.")] = None,
 ) -> None:
     """Train a model, or resume it."""
-    from stylezoo.pipeline.train import Placement, train_stage
+    from stylezoo.pipeline.launch import Placement
+    from stylezoo.pipeline.train import train_stage
 
     placement = Placement(processes, gpus, machines, machine_rank, address, port, stop_file)
     train_stage(_workspace(name), name, placement)

@@ -30,30 +30,36 @@ def init(
 
 @commands.command()
 def add(
-    name: str,
-    image: Path,
+    name: Annotated[str, Argument(metavar="NAME|FOLDER")],
+    image: Annotated[Path | None, Argument()] = None,
     kind: Annotated[str, Option(help="generator, coarse or fine.")] = "generator",
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as steps=2000.")
     ] = None,
 ) -> None:
-    """Add a style to params.yaml."""
+    """Add a style to params.yaml, or every painting in a folder under its file's name."""
     from stylezoo.config.editing import parse_settings
     from stylezoo.config.workspace import Workspace
-    from stylezoo.pipeline.workspaces import add_model
+    from stylezoo.pipeline.workspaces import add_models, paintings_in
 
-    add_model(Workspace.find(), name, image, {"kind": kind} | parse_settings(settings or []))
-    print(f"added {name}; `dvc repro` trains and publishes it")
+    workspace, shared = Workspace.find(), {"kind": kind} | parse_settings(settings or [])
+    images = {name: image} if image else paintings_in(Path(name))
+    add_models(workspace, images, shared)
+    print(f"added {', '.join(images)}; `dvc repro` trains and publishes what is new")
 
 
 @commands.command()
 def profile(name: str) -> None:
     """Switch to another profile's data and models, keeping your own."""
     from stylezoo.config.editing import switch_profile
-    from stylezoo.config.workspace import workspace_root
+    from stylezoo.config.workspace import Workspace, workspace_root
+    from stylezoo.pipeline.costs import costs_of
 
     kept = switch_profile(workspace_root(), name)
     print(f"the profile is {name}" + (f"; kept your {', '.join(kept)}" if kept else ""))
+    workspace = Workspace.find()
+    print(costs := costs_of(workspace, workspace.models(None)))
+    costs.refuse_small_disks()
 
 
 @commands.command()

@@ -1,9 +1,9 @@
 """The schemas of params.yaml, of profiles, and of pointers to downloads."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from stylezoo.config.architectures import Kind
 from stylezoo.config.schema import Strict, validate
@@ -55,13 +55,36 @@ class Profile(Strict):
     models: dict[Name, dict[str, Any]]
 
 
-class Pointer(Strict):
-    """A YAML file that stands for a download, so that DVC can depend on it with no network."""
+class _Described(Strict):
+    """A YAML file that stands for other files, so that DVC can depend on it with no network."""
 
+    credit: str | None = None
+    bytes: int | None = Field(default=None, ge=1)  # these two only tell the cost in advance
+    photos: int | None = Field(default=None, ge=1)
+
+
+class Pointer(_Described):
     url: str = Field(pattern=r"^https?://")
     sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
-    credit: str | None = None
 
 
-def read_pointer(path: Path) -> Pointer | None:
-    return validate(Pointer, read_yaml(path), path) if path.suffix in POINTER_SUFFIXES else None
+class ShardPointer(_Described):
+    shards: str  # a path or URL with braces, or a glob
+
+    @property
+    def remote(self) -> bool:
+        return "://" in self.shards
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if self.remote and not self.shards.startswith(("http://", "https://")):
+            raise ValueError("shards must be local or at an http or https address")
+        return self
+
+
+def read_pointer(path: Path) -> Pointer | ShardPointer | None:
+    if path.suffix not in POINTER_SUFFIXES:
+        return None
+    if isinstance(values := read_yaml(path), dict) and "shards" in values:
+        return validate(ShardPointer, values, path)
+    return validate(Pointer, values, path, also=ShardPointer)

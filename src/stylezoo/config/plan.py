@@ -28,4 +28,8 @@ class Plan(Strict):
 def read_plan(folder: Path) -> Plan:
     if not (folder / PLAN).exists():
         raise StylezooError(f"{folder.name} has no plan yet; run `dvc repro style@{folder.name}`")
-    return validate(Plan, read_json(folder / PLAN), folder / PLAN)
+    if (values := read_json(folder / PLAN)).get("training_version") != TRAINING_VERSION:
+        raise StylezooError(
+            f"{folder.name}'s plan is of another release; run `stylezoo stage style {folder.name}`"
+        )
+    return validate(Plan, values, folder / PLAN)

@@ -1,7 +1,9 @@
 """A workspace: its validated parameters, and where each stage's files go."""
 
 import difflib
+import json
 import os
+import re
 from pathlib import Path
 from typing import Any, Self
 
@@ -78,6 +80,11 @@ class Workspace:
         for name, data in self.params.data.items():
             wanted |= {f"data.{name}.train": data.train, f"data.{name}.held_out": data.held_out}
         for key, path in wanted.items():
+            if key.startswith("data.") and re.search(r"[{*].*tar|://.*\.tar", path):
+                raise StylezooError(
+                    f"{PARAMS}: {key}: DVC cannot watch a pattern or a URL; "
+                    f"name a .yaml file that holds `shards: {json.dumps(path)}`"
+                )
             if "://" in path:
                 raise StylezooError(
                     f"{PARAMS}: {key}: name a .yaml file that holds the url and sha256"

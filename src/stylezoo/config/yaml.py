@@ -11,12 +11,12 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode
 from stylezoo.errors import StylezooError, reason
 
 LARGEST_BYTES = 2**20  # thousands of models
-TEXT_KEYS = ("title", "credit")
+TEXT_KEYS = ("title", "credit", "account", "partition", "time", "memory")
 
 
 class _Constructor(SafeConstructor):
     def construct_mapping(self, node: MappingNode, deep: bool = False) -> Any:
-        """A title such as 1889 or 1.10 is the text that was written."""
+        """A title such as 1.10, or a Slurm account such as 0123, is the text that was written."""
         for key, value in node.value:
             written = isinstance(value, ScalarNode) and value.tag != "tag:yaml.org,2002:null"
             if written and key.value in TEXT_KEYS:

@@ -1,10 +1,9 @@
 """Photos to webdataset shards: the same bytes on every run, in parallel and in bounded memory."""
 
-import hashlib
 import io
 import itertools
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from PIL import Image, ImageOps
 from webdataset import TarWriter
 
 from stylezoo.data.manifest import FORMAT, MANIFEST, Manifest, Shard
-from stylezoo.data.sources import Source, open_source
+from stylezoo.data.sources import Entries, Location, Source, open_source
 from stylezoo.errors import StylezooError
 from stylezoo.files import atomic, sha256_file, write_json
 from stylezoo.images.io import UnreadableImageError, load_image, opaque, resize_short_side
@@ -29,25 +28,26 @@ class _Encoder:
     short_side: int
     rejected: dict[str, str]
 
-    def photos(self, source: Source, names: list[str]) -> Iterator[bytes]:
+    def photos(self, source: Source, entries: Entries) -> Iterator[bytes]:
         """Each readable photo as a JPEG; the others go to `rejected`."""
 
-        def encode(name: str) -> bytes | str:
+        def encode(entry: tuple[str, Callable[[], bytes]]) -> tuple[str, bytes | str]:
+            name, read = entry
             try:
-                return self._jpeg(source.read(name), name)
+                return name, self._jpeg(read(), name)
             except UnreadableImageError as error:
-                return error.why
+                return name, error.why
 
-        with progress(source.path.name, len(names)) as report:
-            results = imap(encode, names, cores(), ahead=4 * cores())
-            for done, (name, result) in enumerate(zip(names, results, strict=True), 1):
+        with progress(source.name, source.count) as report:
+            results = imap(encode, entries, cores(), ahead=4 * cores())
+            for done, (name, result) in enumerate(results, 1):
                 report(done)
                 if isinstance(result, bytes):
                     yield result
                 else:  # a name that is not UTF-8 must still fit in JSON
-                    self.rejected[
-                        f"{source.path.name}/{name}".encode(errors="replace").decode()
-                    ] = result
+                    self.rejected[f"{source.name}/{name}".encode(errors="replace").decode()] = (
+                        result
+                    )
 
     def _jpeg(self, data: bytes, name: str) -> bytes:
         image = opaque(load_image(io.BytesIO(data), name))
@@ -78,22 +78,28 @@ def _write(folder: Path, split: str, photos: Iterable[bytes]) -> list[Shard]:
     return shards
 
 
+def _is_same(a: Location, b: Location) -> bool:
+    return a.samefile(b) if isinstance(a, Path) and isinstance(b, Path) else a == b
+
+
 def make_shards(
-    train: Path, held_out: Path, out: Path, *, held_out_count: int, short_side: int, credit: str
+    train: Location,
+    held_out: Location,
+    out: Path,
+    *,
+    held_out_count: int,
+    short_side: int,
+    credit: str,
 ) -> Manifest:
     """Write `out` whole. No copy of a held-out photo, under any name, reaches training."""
     encoder = _Encoder(short_side, {})
     with open_source(train) as training, open_source(held_out) as holding, atomic(out) as draft:
         draft.mkdir()
-        if train.samefile(held_out):
-            held_out_count = min(held_out_count, max(1, len(holding.names) // 4))
-        # Ordered by hash, the choice is spread over the source and survives added photos.
-        names = sorted(
-            holding.names, key=lambda n: hashlib.sha256(n.encode(errors="replace")).digest()
-        )
-        held = list(itertools.islice(encoder.photos(holding, names), held_out_count))
+        if _is_same(train, held_out):
+            held_out_count = min(held_out_count, max(1, holding.count // 4))
+        held = list(itertools.islice(encoder.photos(holding, holding.candidates()), held_out_count))
         barred = set(held)
-        rest = (jpeg for jpeg in encoder.photos(training, training.names) if jpeg not in barred)
+        rest = (jpeg for jpeg in encoder.photos(training, training.entries()) if jpeg not in barred)
         shards = {
             "held-out": _write(draft, "held-out", held),
             "train": _write(draft, "train", rest),

@@ -11,6 +11,8 @@ REPOSITORIES = {
     "dinov2": "facebook/dinov2-small",
     "resnet18": "timm/resnet18.a1_in1k",
 }
+MEGABYTES = {"vgg16": 553, "vgg19": 575, "dinov2": 88, "resnet18": 47}
+DEFAULT_TRUNKS = ("dinov2", "resnet18", "vgg16")
 FILES = ("config.json", "model.safetensors")
 FOLDER_VARIABLE = "STYLEZOO_TRUNKS"
 
@@ -23,6 +25,20 @@ def trunk_file(trunk: str, filename: str = "model.safetensors") -> Path:
             raise StylezooError(f"{path} is missing; run `stylezoo prefetch {trunk} -o {folder}`")
         return path
     return hub_file(trunk, filename)
+
+
+def trunks_folder() -> Path:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    return Path(os.environ.get(FOLDER_VARIABLE) or HF_HUB_CACHE)
+
+
+def is_fetched(trunk: str) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    if os.environ.get(FOLDER_VARIABLE):
+        return (trunks_folder() / trunk / FILES[-1]).is_file()
+    return isinstance(try_to_load_from_cache(REPOSITORIES[trunk], FILES[-1]), str)
 
 
 def hub_file(trunk: str, filename: str) -> Path:

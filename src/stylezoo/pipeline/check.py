@@ -3,6 +3,7 @@
 from stylezoo.config.workspace import PARAMS, Workspace
 from stylezoo.errors import StylezooError
 from stylezoo.locations import link_package
+from stylezoo.pipeline.costs import costs_of
 from stylezoo.pipeline.staleness import write_checked
 from stylezoo.zoo.pages import foreign_pages
 
@@ -20,4 +21,5 @@ def check(workspace: Workspace) -> None:
         link_package(workspace.root)
     workspace.check_files()
     check_zoo(workspace)
+    costs_of(workspace, workspace.models(None)).refuse_small_disks()
     write_checked(workspace)

@@ -100,7 +100,7 @@ def make_plan(workspace: Workspace, name: str) -> None:
 
 
 def checked_plan(workspace: Workspace, name: str) -> Plan:
-    """The model's plan, provided that it describes the parameters, files and code at hand."""
+    """The model's plan, provided that it describes the parameters and files at hand."""
     folder = workspace.plan(name)
     plan = read_plan(folder)
     pinned = workspace.recipes[name].parent_sha256 or plan.recipe.parent_sha256
@@ -110,7 +110,6 @@ def checked_plan(workspace: Workspace, name: str) -> Plan:
         "style": _pixels_sha256(load_image(folder / STYLE)) == plan.style_sha256,
         "parent": not plan.recipe.parent or sha256_file(folder / PARENT) == pinned,
         "data": read_manifest(workspace.shards(plan.recipe.data)).sha256 == plan.data_sha256,
-        "code": plan.training_version == TRAINING_VERSION,
     }
     if changed := [part for part, same in agreed.items() if not same]:
         raise StylezooError(

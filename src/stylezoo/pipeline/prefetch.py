@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from stylezoo.config.workspace import Workspace
-from stylezoo.data.download import local_file
+from stylezoo.data.locating import locate
 from stylezoo.files import atomic
 from stylezoo.losses.pretrained import FILES, hub_file, trunk_file
 
@@ -38,4 +38,4 @@ def fetch_pointers(workspace: Workspace, names: list[str], skip_data: Collection
     for data in {workspace.recipes[name].data for name in names} - set(skip_data):
         sources |= {workspace.params.data[data].train, workspace.params.data[data].held_out}
     for source in sorted(sources):
-        local_file(workspace.path(source), workspace.downloads)
+        locate(workspace, source)

@@ -1,7 +1,7 @@
 """The stage `prepare@<dataset>`: photos to shards."""
 
 from stylezoo.config.workspace import Workspace
-from stylezoo.data.download import local_file
+from stylezoo.data.locating import locate
 from stylezoo.data.manifest import MANIFEST
 from stylezoo.data.sharding import make_shards
 from stylezoo.errors import StylezooError
@@ -15,14 +15,13 @@ def prepare(workspace: Workspace, name: str) -> None:
     if name not in workspace.params.data:
         raise StylezooError(f"params.yaml has no data.{name}")
     dataset, out = workspace.params.data[name], workspace.shards(name)
-    train, held_out = workspace.path(dataset.train), workspace.path(dataset.held_out)
     manifest = make_shards(
-        local_file(train, workspace.downloads),
-        local_file(held_out, workspace.downloads),
+        locate(workspace, dataset.train),
+        locate(workspace, dataset.held_out),
         out,
         held_out_count=dataset.held_out_count,
         short_side=dataset.size,
-        credit=dataset.credit or data_credit(train),
+        credit=dataset.credit or data_credit(workspace.path(dataset.train)),
     )
     for photo, why in list(manifest.rejected.items())[:REJECTS_SHOWN]:
         say(f"{name}: skipped {photo}: {why}")

@@ -2,10 +2,12 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from stylezoo.config.params import ShardPointer, read_pointer
 from stylezoo.config.workspace import Workspace
+from stylezoo.data.locating import local_shards
 from stylezoo.files import atomic, sha256_json, write_text
 
 
@@ -31,15 +33,24 @@ def _behind_links(source: Path) -> Iterator[Path]:
             yield from (here / name for name in sorted(files) if (here / name).exists())
 
 
+def _unseen(workspace: Workspace, source: Path) -> Iterable[Path]:
+    pointer = read_pointer(source)
+    return (
+        local_shards(workspace, pointer)
+        if isinstance(pointer, ShardPointer)
+        else _behind_links(source)
+    )
+
+
 def write_checked(workspace: Workspace) -> None:
-    """The output of `check`. While a dataset has linked subfolders, every run looks into them."""
+    """The output of `check`. Linked subfolders and shard patterns make it look on every run."""
     shutil.rmtree(workspace.checked, ignore_errors=True)
     write_text(workspace.checked / "zoo", workspace.params.zoo)
     for name, data in workspace.params.data.items():
         found = [
-            (str(path.relative_to(source)), path.stat().st_size, path.stat().st_mtime_ns)
+            (os.path.relpath(path, source), path.stat().st_size, path.stat().st_mtime_ns)
             for source in map(workspace.path, dict.fromkeys((data.train, data.held_out)))
-            for path in _behind_links(source)
+            for path in _unseen(workspace, source)
         ]
         write_text(workspace.checked / "data" / name, sha256_json(found))
         if found:

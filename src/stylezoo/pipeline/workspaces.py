@@ -1,7 +1,10 @@
 """Making a workspace, and adding a style to one."""
 
+import re
 import shutil
 import subprocess
+import unicodedata
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,7 @@ from stylezoo.config.yaml import dump_yaml, read_yaml
 from stylezoo.data.styles import load_style
 from stylezoo.errors import StylezooError
 from stylezoo.files import sha256_file, write_bytes
+from stylezoo.images.io import find_images
 from stylezoo.locations import HOME, WORKSPACE_FILES, link_package
 from stylezoo.pipeline.planning import find_parent
 
@@ -42,33 +46,54 @@ def init(root: Path, force: bool = False) -> None:
     link_package(root)
 
 
-def add_model(workspace: Workspace, name: str, image: Path, settings: dict[str, Any]) -> None:
-    """Add an entry to params.yaml. An image from outside is copied in, so teammates get it too."""
-    if not read_pointer(image):
-        load_style(image, 32)
+def paintings_in(folder: Path) -> dict[str, Path]:
+    """Each image by the model name that its file's name gives."""
+    if not folder.is_dir():
+        raise StylezooError(f"{folder} is not a folder; give a NAME and an IMAGE, or a FOLDER")
+    images: dict[str, Path] = {}
+    for path in find_images(folder):
+        letters = unicodedata.normalize("NFKD", path.stem).encode("ascii", "ignore").decode()
+        name = "-".join(re.findall(r"[a-z0-9]+", letters.lower()))
+        name = (name if name[:1].isalpha() else f"style-{name}")[:64].rstrip("-")
+        if (other := images.setdefault(name, folder / path)) != folder / path:
+            raise StylezooError(f"{other} and {folder / path} would both be {name}; rename one")
+    if not images:
+        raise StylezooError(f"{folder} holds no images")
+    return images
+
+
+def _style_path(workspace: Workspace, name: str, image: Path) -> Path:
     inside = image.absolute().is_relative_to(workspace.root) and ".." not in image.parts
-    # DVC would read ${...} in a path as a reference to a parameter.
-    in_place = inside and "$" not in str(image)
-    style = (
-        image.absolute().relative_to(workspace.root)
-        if in_place
-        else Path("styles", name + image.suffix)
-    )
-    copy = workspace.root / style
+    if inside and "$" not in str(image):  # DVC would read ${...} as a reference to a parameter
+        return image.absolute().relative_to(workspace.root)
+    return Path("styles", name + image.suffix)
+
+
+def add_models(workspace: Workspace, images: dict[str, Path], settings: dict[str, Any]) -> None:
+    """Add all these entries to params.yaml, or none. An image from outside is copied in."""
+    for image in images.values():
+        if not read_pointer(image):
+            load_style(image, 32)
     if settings.get("parent"):
         parent = find_parent(workspace, str(settings["parent"]))[1]
         settings = settings | {"parent": parent.ref, "parent_sha256": parent.sha256}
+    copies = {}
     with editing(workspace.root) as values:
-        if name in values["models"]:
-            raise StylezooError(
-                f"{PARAMS} has a model {name} already; edit it there, or choose another name"
-            )
-        if copy.exists() and sha256_file(copy) != sha256_file(image):
-            raise StylezooError(
-                f"{style} exists and is another image; move it, or choose another name"
-            )
-        values["models"][name] = {"kind": settings["kind"], "style": style.as_posix()} | settings
+        for name, image in images.items():
+            style = _style_path(workspace, name, image)
+            if name in values["models"]:
+                raise StylezooError(
+                    f"{PARAMS} has a model {name} already; edit it there, or choose another name"
+                )
+            if not (copy := workspace.root / style).exists():
+                copies[copy] = image
+            elif sha256_file(copy) != sha256_file(image):
+                raise StylezooError(
+                    f"{style} exists and is another image; move it, or choose another name"
+                )
+            entry = {"kind": settings["kind"], "style": style.as_posix()}
+            values["models"][name] = entry | deepcopy(settings)  # shared values would be aliases
         # This refuses a bad name before it becomes a path.
         Workspace(workspace.root, read_yaml(dump_yaml(values)))
-        if not copy.exists():
+        for copy, image in copies.items():
             write_bytes(copy, image.read_bytes())

@@ -21,7 +21,6 @@ from stylezoo.training.checkpoint import load_checkpoint, save_checkpoint
 from stylezoo.training.monitor import Monitor
 from stylezoo.training.ranks import Ranks
 from stylezoo.training.run import Run
-from stylezoo.training.sharing import Team
 from stylezoo.training.step import Trainer
 from stylezoo.training.tracking import in_background
 
@@ -78,11 +77,11 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
                 saved_at = time.monotonic()
                 save_checkpoint(run.checkpoint, trainer.state(), step, seconds + saved_at - began)
             if stop:
-                ranks.leave()
+                _leave(trainer, ranks)
                 raise StoppedError(f"{name} stopped and saved at step {step}; run again to resume")
         if monitor:
             monitor.finish(seconds + time.monotonic() - began)
-        ranks.leave()
+        _leave(trainer, ranks)
 
 
 def train_in_memory(trainer: Trainer) -> Network:
@@ -102,15 +101,20 @@ def _set_up(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> Traine
         to_tensor(load_image(folder / STYLE)).to(ranks.device),
         Photos(workspace.shards(recipe.data), "train"),
         (folder / PARENT).read_bytes() if recipe.parent else None,
-        Team(ranks.index, ranks.count, ranks.sum),
+        ranks.team,
     )
+
+
+def _leave(trainer: Trainer, ranks: Ranks) -> None:
+    trainer.release()
+    ranks.leave()
 
 
 def _refuse_non_finite(trainer: Trainer, ranks: Ranks, name: str, step: int) -> None:
     """Runs before anything is saved, so a bad update never reaches the disk."""
     weights = torch.nn.utils.get_total_norm(trainer.optimizer.parameters)
     if not (trainer.sums.sum() + weights).isfinite():  # the same on every rank
-        ranks.leave()
+        _leave(trainer, ranks)
         raise StylezooError(
             f"{name}: the loss became NaN or infinite by step {step}, so training stopped and "
             f"nothing was published; lower models.{name}.learning_rate or its loss weights"

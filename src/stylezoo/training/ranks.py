@@ -8,22 +8,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
+from accelerate.utils import gather_object
 from torch import Tensor
 
 from stylezoo.errors import StylezooError
 from stylezoo.progress import say
+from stylezoo.training.devices import prove_gpu
+from stylezoo.training.sharing import Team
 
+T = TypeVar("T")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 ORPHAN_SECONDS = 2  # to save, and short enough that a new `dvc repro` finds the run free
 
 
 class Ranks:
     def __init__(self, expected: int, stop_file: Path | None) -> None:
-        cuda = torch.cuda.is_available()
+        if cuda := torch.cuda.device_count() > 0:
+            prove_gpu(int(os.environ.get("LOCAL_RANK", 0)))
         group = InitProcessGroupKwargs("nccl" if cuda else "gloo", timeout=timedelta(minutes=10))
         launched = int(os.environ.get("WORLD_SIZE", 1)) > 1  # alone, naming a backend fails
         self.accelerator = Accelerator(cpu=not cuda, kwargs_handlers=[group] if launched else [])
@@ -53,6 +59,15 @@ class Ranks:
     def sum(self, x: Tensor) -> Tensor:
         total: Tensor = self.accelerator.reduce(x, "sum")
         return total
+
+    @property
+    def team(self) -> Team:
+        return Team(self.index, self.count, self.sum)
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's value, in their order."""
+        values: list[T] = gather_object([value])
+        return values
 
     def must_stop(self) -> bool:
         """Whether any rank was told to stop. All ranks get the same answer at the same step."""

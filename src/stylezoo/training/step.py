@@ -19,7 +19,7 @@ from stylezoo.losses.terms import Lesson
 from stylezoo.models import ARCHITECTURES, inherit
 from stylezoo.models.biscale import ColorLayer
 from stylezoo.models.layers import Network
-from stylezoo.parallel import cores
+from stylezoo.parallel import own_cores
 from stylezoo.training.crops import PAINTING_CROPS, jittered, painting_crops
 from stylezoo.training.graph import Graphed
 from stylezoo.training.optimizer import Optimizer, rate_at
@@ -49,7 +49,7 @@ def batches(
 ) -> DataLoader[tuple[Tensor, Tensor]]:
     """Not prepared by Accelerate, which would split each rank's part a second time."""
     cuda = device.type == "cuda"
-    workers = min(8, cores() // torch.cuda.device_count()) if cuda else 0
+    workers = min(8, max(1, own_cores() - 1)) if cuda else 0
     return DataLoader(
         stream,
         None,
@@ -105,7 +105,7 @@ class Trainer:
         self.rate = torch.zeros((), device=self.device)
         self.dice = torch.zeros(1 + PAINTING_CROPS, 4, device=self.device)
         self._run: Callable[[Tensor, Tensor], None] = self._update
-        if self.device.type == "cuda" and team.ranks == 1:
+        if self.device.type == "cuda":
             self._run = Graphed(self._update, self.device)
 
     def _new_objective(self, style: Tensor) -> Objective:
@@ -126,6 +126,14 @@ class Trainer:
         self.dice.copy_(torch.from_numpy(dice), non_blocking=True)
         self._run(*(x.to(self.device, non_blocking=True) for x in (pixels, noise)))
         return index + 1
+
+    @property
+    def graphed(self) -> bool:
+        return isinstance(self._run, Graphed) and self._run.graph is not None
+
+    def release(self) -> None:
+        """Drop the CUDA graph: NCCL can't shut down while one holds its all-reduces."""
+        self._run = self._update
 
     def _cut(self, images: Tensor) -> Tensor:
         return jittered(images, self.recipe.crop, self.dice[0, :2])

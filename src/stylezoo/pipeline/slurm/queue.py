@@ -23,7 +23,7 @@ def slurm(*command: str, cwd: Path | None = None) -> str:
             f"{command[0]} is not on PATH; run this on a Slurm login node"
         ) from error
     if done.returncode:
-        raise StylezooError(f"{command[0]} failed: {' '.join(done.stderr.split())}")
+        raise StylezooError(f"{command[0]} failed: {' '.join(done.stderr.split()) or 'see above'}")
     return done.stdout
 
 
@@ -39,7 +39,7 @@ def submissions(root: Path, scratch: Path) -> dict[Path, Submission]:
 def queued() -> dict[str, str]:
     """The state of each of the user's jobs and array tasks, by `123` or `123_4`."""
     lines = slurm(
-        "squeue", "--noheader", "--array", f"--user={getpass.getuser()}", "--format=%i %T"
+        "squeue", "--noheader", "--all", "--array", f"--user={getpass.getuser()}", "--format=%i %T"
     )
     return {job: state.lower() for job, state in map(str.split, lines.splitlines())}
 

@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from stylezoo.config.params import read_pointer
+from stylezoo.config.params import ShardPointer, read_pointer
 from stylezoo.config.schema import Strict, validate
 from stylezoo.config.workspace import PARAMS, Workspace
 from stylezoo.config.yaml import dump_yaml
@@ -88,9 +88,11 @@ def take_snapshot(
             )
         for split in ("train", "held_out"):
             source = workspace.path(entry[split])
-            entry[split] = (
-                copied(source, f"{data}.{split}") if read_pointer(source) else str(source)
-            )
+            pointer = read_pointer(source)
+            entry[split] = copied(source, f"{data}.{split}") if pointer else str(source)
+            if isinstance(pointer, ShardPointer) and not pointer.remote:  # relative to our root
+                anchored = pointer.model_dump() | {"shards": str(workspace.path(pointer.shards))}
+                write_text(Path(entry[split]), dump_yaml(anchored))
             if data not in fresh_data:
                 sources[str(source)] = fingerprint(source)
     write_text(folder / PARAMS, dump_yaml(values))

@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+import textwrap
 import time
 from pathlib import Path
 
@@ -10,13 +11,14 @@ from filelock import FileLock
 from stylezoo.config.workspace import Workspace
 from stylezoo.errors import StylezooError
 from stylezoo.files import write_text
+from stylezoo.losses.pretrained import DEFAULT_TRUNKS
 from stylezoo.pipeline import dvc
+from stylezoo.pipeline.costs import Costs, costs_of
 from stylezoo.pipeline.prefetch import fetch_pointers, fetch_trunks, needed_trunks
 from stylezoo.pipeline.slurm.queue import cancel, live_jobs, queued, slurm, submissions
-from stylezoo.pipeline.slurm.scripts import Cluster, render
+from stylezoo.pipeline.slurm.scripts import Cluster, Training, render
 from stylezoo.pipeline.slurm.snapshot import Submission, settings_sha256, take_snapshot
 from stylezoo.progress import say
-from stylezoo.training.run import current_commit
 
 
 def _refuse_duplicates(workspace: Workspace, scratch: Path, names: list[str]) -> None:
@@ -28,9 +30,55 @@ def _refuse_duplicates(workspace: Workspace, scratch: Path, names: list[str]) ->
             )
 
 
+def _refuse_idle_gpus(workspace: Workspace, asks: Training, names: list[str]) -> None:
+    for name in names:
+        if (gpus := asks.nodes * asks.gpus) > (batch := workspace.recipes[name].batch):
+            raise StylezooError(
+                f"{name}'s batch of {batch} would leave {gpus - batch} of its job's {gpus} GPUs "
+                "idle; set train.gpus and train.nodes to 1, and Slurm will put several models on "
+                "a node"
+            )
+
+
+def _sbatch(job: str, earlier: dict[str, str]) -> list[str]:
+    """The command that queues a job after the last of the `earlier` ones, which map to ids."""
+    after = []
+    if earlier:
+        name, number = [*earlier.items()][-1]
+        condition = "afterany" if name == "train" else "afterok"  # a failed style holds back none
+        after = [f"--dependency={condition}:{number}", "--kill-on-invalid-dep=yes"]
+    return ["sbatch", "--parsable", *after, f"{job}.sbatch"]
+
+
+def _print_plan(costs: Costs, scripts: dict[str, str]) -> None:
+    print(textwrap.indent(str(costs), "# "))
+    ids: dict[str, str] = {}
+    for job, script in scripts.items():
+        print(f"\n# ---- {job}.sbatch ----\n# {' '.join(_sbatch(job, ids))}\n{script}")
+        ids[job] = f"${job.upper()}_ID"
+
+
+def _fetch_trunks(workspace: Workspace, cluster: Cluster, trunks: list[str]) -> None:
+    fetch_trunks(trunks, workspace.root / cluster.trunks if cluster.trunks else None)
+
+
+def submit_doctor(workspace: Workspace, cluster: Cluster) -> None:
+    """Run `stylezoo doctor` where a model would train, and print its report."""
+    _fetch_trunks(workspace, cluster, [*DEFAULT_TRUNKS])
+    folder = workspace.root / cluster.scratch / "doctor"
+    script = render(workspace.root, cluster, workspace.root, ["doctor"])["doctor"]
+    write_text(folder / "doctor.sbatch", script)
+    write_text(log := folder / "doctor.log", "")
+    say(f"waiting for the job; its report will also be in {log}")
+    try:
+        slurm("sbatch", "--wait", f"--output={log.name}", "doctor.sbatch", cwd=folder)
+    finally:
+        print(log.read_text(errors="replace"), end="")
+
+
 def submit(workspace: Workspace, cluster: Cluster, names: list[str], dry_run: bool) -> None:
     workspace.check_files()
-    scratch = workspace.path(cluster.scratch)
+    scratch = workspace.root / cluster.scratch
     if dry_run:
         _submit(workspace, cluster, names, scratch, dry_run)
         return
@@ -57,15 +105,16 @@ def _submit(
         say("every model is up to date, so nothing was submitted")
         return
     folder = scratch / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-    trunks = workspace.path(cluster.trunks) if cluster.trunks else None
-    commit = current_commit(workspace.root) or ""
-    scripts = render(
-        workspace.root, cluster, folder, training=training, trunks=trunks, commit=commit
-    )
+    _refuse_idle_gpus(workspace, cluster.train, training)
+    jobs = ["prepare", "train", "publish"] if training else ["prepare", "publish"]
+    scripts = render(workspace.root, cluster, folder, jobs, training=training)
+    costs = costs_of(workspace, training)
     if dry_run:
-        print("\n".join(f"# ---- {job}.sbatch ----\n{script}" for job, script in scripts.items()))
+        _print_plan(costs, scripts)
+    costs.refuse_small_disks()
+    if dry_run:
         return
-    fetch_trunks(needed_trunks(workspace, names), trunks)
+    _fetch_trunks(workspace, cluster, needed_trunks(workspace, names))
     fetch_pointers(workspace, names, skip_data=fresh_data)
     submission = Submission(
         workspace=str(workspace.root),
@@ -77,17 +126,10 @@ def _submit(
     )
     submission.save(folder)
     try:
-        after: list[str] = []
         for job, script in scripts.items():
             write_text(folder / f"{job}.sbatch", script)
-            answer = slurm("sbatch", "--parsable", *after, f"{job}.sbatch", cwd=folder)
+            answer = slurm(*_sbatch(job, submission.jobs), cwd=folder)
             submission.jobs[job] = answer.strip().split(";")[0]
-            # afterany: one failed style must not hold back the rest.
-            condition = "afterany" if job == "train" else "afterok"
-            after = [
-                f"--dependency={condition}:{submission.jobs[job]}",
-                "--kill-on-invalid-dep=yes",
-            ]
     except StylezooError:
         if submission.jobs:
             cancel(folder, list(submission.jobs.values()))
