@@ -134,6 +134,7 @@ def test_settings_are_read_as_they_were_meant(tmp_path, monkeypatch):
 
 
 def test_a_dry_run_prints_valid_scripts_and_leaves_nothing(workspace, tmp_path):
+    before = sorted((workspace / "build").rglob("*"))
     scripts = run("stylezoo", "submit", "--dry-run", cwd=workspace)
     assert re.findall(r"-- (\w+)\.sbatch", scripts) == ["prepare", "train", "publish"]
     assert "#SBATCH --gres=gpu:1\n" in scripts
@@ -141,7 +142,7 @@ def test_a_dry_run_prints_valid_scripts_and_leaves_nothing(workspace, tmp_path):
     assert "# sbatch --parsable --dependency=afterany:$TRAIN_ID" in scripts
     (tmp_path / "all.sh").write_text(scripts)
     run("bash", "-n", tmp_path / "all.sh")
-    assert not (workspace / "build").exists()
+    assert sorted((workspace / "build").rglob("*")) == before
 
 
 def test_a_setting_cannot_become_a_command(tmp_path):
