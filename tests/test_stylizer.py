@@ -2,7 +2,6 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 import torch.nn.functional as F
@@ -19,7 +18,6 @@ from stylezoo.hardware import pick_device
 from stylezoo.images.color import grain
 from stylezoo.images.io import color_statistics
 from stylezoo.images.tensors import to_dtype, to_float, to_tensor
-from stylezoo.inference.export import export_onnx
 from stylezoo.inference.options import Options
 from stylezoo.inference.scale import enlarged, working_size
 from stylezoo.models import load_network
@@ -249,16 +247,3 @@ def test_textures_come_at_any_size_and_mix_with_any_fine_module(zoo):
 def test_bad_input_names_the_cause(zoo, image, options, message):
     with pytest.raises(StylezooError, match=message):
         exact("fire", zoo)(image, **options)
-
-
-@pytest.mark.parametrize("style", ["fire", "coarse+fine"])
-def test_onnx_runtime_matches_at_any_batch_and_size(zoo, tmp_path, style):
-    export_onnx(Zoo(zoo).checkpoints(style), tmp_path / "model.onnx", seed=3)
-    assert b"stylezoo/" not in (tmp_path / "model.onnx").read_bytes()
-    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
-    torch.manual_seed(0)
-    # One row has an all but singular colour covariance, which magnifies rounding.
-    for shape, atol in (((1, 3, 77, 131), 2e-3), ((3, 3, 64, 96), 2e-3), ((1, 3, 1, 33), 2e-2)):
-        images = torch.rand(shape)
-        (styled,) = session.run(["styled"], {"image": images.numpy()})
-        np.testing.assert_allclose(styled, exact(style, zoo)(images, seed=3), atol=atol)

@@ -48,8 +48,11 @@ def _roots(covariance: Tensor) -> tuple[Tensor, Tensor]:
     identity = torch.eye(3, device=covariance.device)
     covariance = covariance + _VARIANCE_FLOOR * identity
     trace = (covariance * identity).sum((1, 2), keepdim=True)
-    root, inverse = covariance / trace, identity
-    for _ in range(24):
+    # The first round is written out: OpenCV 4 crashes on its product with a constant identity.
+    root = covariance / trace
+    inverse = 1.5 * identity - 0.5 * root
+    root = root @ inverse
+    for _ in range(23):
         correction = 1.5 * identity - 0.5 * inverse @ root
         root, inverse = root @ correction, correction @ inverse
     return root * trace.sqrt(), inverse / trace.sqrt()

@@ -1,48 +1,114 @@
-"""ONNX export, with dynamic batch, height and width."""
+"""ONNX export of a model or a pair, as the stylizer runs it."""
 
+import json
 import logging
 import warnings
-from importlib.util import find_spec
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from stylezoo.errors import missing_extra
-from stylezoo.files import atomic
-from stylezoo.inference.painter import Painter
+from stylezoo.errors import StylezooError
+from stylezoo.files import write_bytes
+from stylezoo.images.io import load_image
+from stylezoo.images.tensors import to_dtype, to_float, to_tensor
+from stylezoo.inference.painter import Field, Painter
+from stylezoo.inference.portable import OPSET, make_portable
+from stylezoo.inference.ranges import measure_peaks, shrink_activations
+from stylezoo.locations import STARTER
 from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Checkpoint
 
+CPU = torch.device("cpu")
+HALF_LIMIT = torch.finfo(torch.float16).max / 4  # other photos reach higher than the one we try
 
-class _Exported(nn.Module):
-    def __init__(self, checkpoints: list[Checkpoint], seed: int) -> None:
+
+class Exported(nn.Module):
+    """What an ONNX file computes."""
+
+    def __init__(self, checkpoints: list[Checkpoint], seed: int, half: bool, uint8: bool) -> None:
         super().__init__()
-        cpu = torch.device("cpu")
-        self.painter, self.noise = Painter(checkpoints, cpu, torch.float32), Noise(seed, cpu)
+        self.painter, self.uint8 = Painter(checkpoints, CPU, torch.float32), uint8
+        self.noise: Field = Noise(seed, CPU)
+        photo = to_tensor(load_image(STARTER / "photos" / "astronaut.jpg").resize((256, 256)))
+
+        def peaks() -> dict[nn.Module, float]:
+            return measure_peaks(self, lambda: self.painter(photo, self.noise))
+
+        shrink_activations(self, peaks())
+        if half:
+            if not (peak := max(peaks().values())) < HALF_LIMIT:
+                raise StylezooError(
+                    f"this model's activations reach {peak:.0f}, too much for float16; "
+                    "export it without --half"
+                )
+            for layer in self.modules():
+                if isinstance(layer, nn.Conv2d | nn.BatchNorm2d):
+                    layer.half()
+        self.eval()
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.painter.forward(image, self.noise)
+        if not self.uint8:
+            return self.painter(image, self.noise)
+        styled = self.painter(to_float(image).permute(0, 3, 1, 2), self.noise)
+        return to_dtype(styled.permute(0, 2, 3, 1), torch.uint8)
 
 
-def export_onnx(checkpoints: list[Checkpoint], path: Path, seed: int = 0) -> None:
-    """One input, `image`, and one output, `styled`: N×3×H×W float32, 0 to 1. Noise is built in."""
-    if not find_spec("onnxscript"):
-        raise missing_extra("onnx")
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+@contextmanager
+def _quietly() -> Iterator[None]:
+    logger = logging.getLogger("torch.onnx")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+def _description(checkpoint: Checkpoint) -> dict[str, object]:
+    """What the file was made from, so that credits and terms travel with it."""
+    config = checkpoint.config
+    credits = {part: config[part]["credit"] for part in ("style", "data")}
+    return {"name": checkpoint.name, "credits": credits, "terms": config.get("terms")}
+
+
+def export_onnx(
+    checkpoints: list[Checkpoint],
+    path: Path,
+    seed: int = 0,
+    half: bool = False,
+    uint8: bool = False,
+    size: tuple[int, int] | None = None,
+) -> None:
+    """One input, `image`, and one output, `styled`. Noise is built in.
+
+    They are N×3×H×W float32 from 0 to 1, or with `uint8` N×H×W×3 bytes. With a `size`, which is
+    (width, height), N is 1 and every shape is static.
+    """
+    model = Exported(checkpoints, seed, half, uint8)
+    count, (width, height) = (1, size) if size else (2, (171, 203))
+    example = (
+        torch.zeros(count, height, width, 3, dtype=torch.uint8)
+        if uint8
+        else torch.zeros(count, 3, height, width)
+    )
+    axes = dict(zip((0, 1, 2) if uint8 else (0, 2, 3), ("batch", "height", "width"), strict=True))
+    with _quietly():
         program = torch.onnx.export(
-            _Exported(checkpoints, seed).eval(),
-            (torch.rand(2, 3, 203, 171),),
+            model,
+            (example,),
             input_names=["image"],
             output_names=["styled"],
-            dynamic_shapes=({0: "batch", 2: "height", 3: "width"},),
-            opset_version=18,
+            dynamic_shapes=None if size else (axes,),
+            opset_version=OPSET,
             dynamo=True,
+            optimize=False,
             verbose=False,
         )
-    assert program is not None
-    for node in program.model.graph:
-        node.metadata_props.clear()  # stack traces, with this computer's paths
-    with atomic(path) as draft:
-        draft.write_bytes(program.model_proto.SerializeToString())
+        assert program is not None
+        make_portable(program.model)
+    program.model.metadata_props["stylezoo"] = json.dumps(list(map(_description, checkpoints)))
+    write_bytes(path, program.model_proto.SerializeToString())

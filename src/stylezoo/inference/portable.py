@@ -1,0 +1,37 @@
+"""Making an ONNX graph plain enough for older runtimes, and for OpenCV 4."""
+
+from stylezoo import __version__
+from stylezoo.errors import missing_extra
+
+try:
+    from onnxscript import ir, optimizer
+except ImportError as error:
+    raise missing_extra("onnx") from error
+
+OPSET, IR_VERSION = 18, 8
+
+
+def _reshape_for_unsqueeze(graph: ir.Graph) -> None:
+    """OpenCV 4 can add only one axis at a time."""
+    for node in graph:
+        shape = node.outputs[0].shape
+        if node.op_type == "Unsqueeze" and shape is not None and shape.is_static():
+            name = f"{node.outputs[0].name}_shape"
+            sides = ir.Value(name=name, const_value=ir.tensor(shape.numpy(), ir.DataType.INT64))
+            graph.register_initializer(sides)
+            node.op_type = "Reshape"
+            node.replace_input_with(1, sides)
+
+
+def make_portable(model: ir.Model) -> None:
+    # Every constant is worked out here, a static file's noise included: OpenCV 4 can't.
+    optimizer.optimize_ir(model, should_fold=lambda _: True)
+    graph = model.graph
+    _reshape_for_unsqueeze(graph)
+    optimizer.remove_unused_nodes(model)
+    results = (value for node in graph for value in node.outputs)
+    for part in (graph, *graph, *graph.inputs, *graph.initializers.values(), *results):
+        part.metadata_props.clear()  # they need IR version 10, and hold this computer's paths
+    model.ir_version = IR_VERSION
+    # In a file from "pytorch", OpenCV 4 counts a pool's padding, whatever the file says.
+    model.producer_name, model.producer_version = "stylezoo", __version__
