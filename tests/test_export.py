@@ -9,6 +9,7 @@ import onnxruntime
 import pytest
 import torch
 from helpers import ROOT, gap, photo, run
+from onnxconverter_common.float16 import convert_float_to_float16
 from safetensors.torch import load, save
 
 import stylezoo
@@ -67,9 +68,23 @@ def test_a_static_file_runs_in_onnx_runtime_and_opencv(style, half, uint8):
         assert gap(painted(runtime, "a.onnx", uint8), library(style)).mean() < (2 if half else 0.6)
 
 
-@pytest.mark.parametrize("style", ["fire", "coarse+fine"])
-def test_onnx_runtime_matches_at_any_batch_and_size(zoo, style):
+@pytest.mark.parametrize(
+    ("style", "size"),
+    [("brush", (640, 480)), ("johnson", (40, 30)), ("fire+fine-texture", (41, 9))],
+)
+def test_other_architectures_and_sizes_run_in_opencv(zoo, style, size):
+    export_onnx(Zoo(zoo).checkpoints(style), Path("a.onnx"), uint8=True, size=size)
+    styled = in_opencv("a.onnx", np.asarray(photo(*size))[None])[0]
+    assert gap(styled, library(style, photo(*size), zoo)).mean() < 0.6
+
+
+@pytest.mark.filterwarnings("ignore:the float32 number")
+@pytest.mark.parametrize("style", ["brush", "coarse+fine"])
+def test_onnx_runtime_matches_at_any_batch_and_size_and_after_conversion(zoo, style):
     export_onnx(Zoo(zoo).checkpoints(style), Path("a.onnx"), seed=3)
+    onnx.save(convert_float_to_float16(onnx.load("a.onnx"), keep_io_types=True), "half.onnx")
+    converted = painted(in_onnx_runtime, "half.onnx", uint8=False)
+    assert gap(converted, library(style, IMAGE, zoo, seed=3)).mean() < 2
     assert b"stylezoo/" not in Path("a.onnx").read_bytes()
     torch.manual_seed(0)
     # One row has an all but singular colour covariance, which magnifies rounding.

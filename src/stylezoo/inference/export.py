@@ -14,7 +14,7 @@ from stylezoo.errors import StylezooError
 from stylezoo.files import write_bytes
 from stylezoo.images.io import load_image
 from stylezoo.images.tensors import to_dtype, to_float, to_tensor
-from stylezoo.inference.painter import Field, Painter
+from stylezoo.inference.painter import Painter
 from stylezoo.inference.portable import OPSET, make_portable
 from stylezoo.inference.ranges import measure_peaks, shrink_activations
 from stylezoo.locations import STARTER
@@ -31,7 +31,7 @@ class Exported(nn.Module):
     def __init__(self, checkpoints: list[Checkpoint], seed: int, half: bool, uint8: bool) -> None:
         super().__init__()
         self.painter, self.uint8 = Painter(checkpoints, CPU, torch.float32), uint8
-        self.noise: Field = Noise(seed, CPU)
+        self.noise = Noise(seed, CPU)
         photo = to_tensor(load_image(STARTER / "photos" / "astronaut.jpg").resize((256, 256)))
 
         def peaks() -> dict[nn.Module, float]:
@@ -50,10 +50,13 @@ class Exported(nn.Module):
         self.eval()
 
     def forward(self, image: Tensor) -> Tensor:
-        if not self.uint8:
-            return self.painter(image, self.noise)
-        styled = self.painter(to_float(image).permute(0, 3, 1, 2), self.noise)
-        return to_dtype(styled.permute(0, 2, 3, 1), torch.uint8)
+        if self.uint8:
+            image = to_float(image).permute(0, 3, 1, 2)
+        # Noise that seems to depend on the image keeps the layers it feeds from being constants,
+        # which OpenCV 4 can't run and which would be large if stored.
+        zero = 0 * image[:1, :1, :1, :1]
+        styled = self.painter(image, lambda *window: self.noise(*window) + zero)
+        return to_dtype(styled.permute(0, 2, 3, 1), torch.uint8) if self.uint8 else styled
 
 
 @contextmanager

@@ -23,11 +23,19 @@ def _reshape_for_unsqueeze(graph: ir.Graph) -> None:
             node.replace_input_with(1, sides)
 
 
+def _spell_out_zeros(graph: ir.Graph) -> None:
+    """Converters to float16 change the type of a stated value, and overlook the default one."""
+    for node in graph:
+        if node.op_type == "ConstantOfShape" and "value" not in node.attributes:
+            node.attributes.add(ir.AttrTensor("value", ir.tensor([0.0], ir.DataType.FLOAT)))
+
+
 def make_portable(model: ir.Model) -> None:
     # Every constant is worked out here, a static file's noise included: OpenCV 4 can't.
-    optimizer.optimize_ir(model, should_fold=lambda _: True)
+    optimizer.optimize_ir(model, output_size_limit=2**31, should_fold=lambda _: True)
     graph = model.graph
     _reshape_for_unsqueeze(graph)
+    _spell_out_zeros(graph)
     optimizer.remove_unused_nodes(model)
     results = (value for node in graph for value in node.outputs)
     for part in (graph, *graph, *graph.inputs, *graph.initializers.values(), *results):
