@@ -7,7 +7,7 @@ from typing import Annotated
 import torch
 import typer
 
-from benchmarks import commands, networks, quality, video
+from benchmarks import arithmetic, commands, networks, pictures, quality, video
 from benchmarks.common import DEVICE, Inputs
 from stylezoo.hardware import describe
 from stylezoo.locations import STARTER
@@ -15,10 +15,14 @@ from stylezoo.locations import STARTER
 # Inference goes first, since the others change the process's allocator.
 SUITES = (
     networks.inference,
+    arithmetic.arithmetic,
     networks.optimize,
     networks.training,
     quality.quality,
     quality.parent,
+    pictures.peers,
+    pictures.steady,
+    commands.photos,
     commands.using,
     video.steadiness,
     video.video,
@@ -34,6 +38,7 @@ def main(
     photos: Path = STARTER / "photos",
     held_out: Path | None = None,
     style: Path = STARTER / "styles" / "cafe-terrace.jpg",
+    peers: Path | None = None,
 ) -> None:
     if unknown := set(suites or []) - set(NAMES):
         raise typer.BadParameter(f"there is no suite {min(unknown)}")
@@ -41,7 +46,7 @@ def main(
     with tempfile.TemporaryDirectory() as scratch:
         for suite in SUITES:
             if suite.__name__ in (suites or NAMES):
-                suite(Inputs(photos, held_out or photos, style, Path(scratch)))
+                suite(Inputs(photos, held_out or photos, style, Path(scratch), peers))
 
 
 if __name__ == "__main__":

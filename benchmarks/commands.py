@@ -16,6 +16,7 @@ from stylezoo.zoo.index import PREVIEW, WEIGHTS
 from stylezoo.zoo.store import open_zoo
 
 PAIR = "udnie-coarse+gravel-fine"
+SIZES = {"small": (640, 480), "hd": (1920, 1080), "phone": (4032, 3024), "huge": (8660, 5774)}
 
 
 def _run(command: str, cwd: Path) -> tuple[float, float]:
@@ -49,49 +50,48 @@ def _copies(inputs: Inputs, folder: Path, count: int) -> None:
         (folder / f"{index}{path.suffix}").symlink_to((inputs.photos / path).resolve())
 
 
-def using(inputs: Inputs) -> None:
-    here, photo = inputs.scratch, load_image(STARTER / "photos" / "machu-picchu.jpg")
-    for name, size in {
-        "small": (640, 480),
-        "hd": (1920, 1080),
-        "phone": (4032, 3024),
-        "huge": (8660, 5774),
-    }.items():
+def _write_photos(here: Path) -> None:
+    photo = load_image(STARTER / "photos" / "machu-picchu.jpg")
+    for name, size in SIZES.items():
         ImageOps.fit(photo, size).save(here / f"{name}.jpg")
+
+
+def photos(inputs: Inputs) -> None:
+    _write_photos(inputs.scratch)
+    header("`apply`", "Time", "Peak memory")
+    for title, arguments in {
+        "640×480": "small.jpg -s starry-night",
+        "12 megapixels": "phone.jpg -s starry-night",
+        "The same, `--color content`": "phone.jpg -s starry-night --color content",
+        "The same, `--color IMAGE`": "phone.jpg -s starry-night --color small.jpg",
+        "The same, `--scale 1`": "phone.jpg -s starry-night --scale 1",
+        "50 megapixels": "huge.jpg -s starry-night",
+        "A pair, 1920×1080": f"hd.jpg -s {PAIR}",
+        "A pair, 12 megapixels": f"phone.jpg -s {PAIR}",
+        "A pair, 50 megapixels": f"huge.jpg -s {PAIR}",
+    }.items():
+        time_command(title, f"stylezoo apply {arguments} -o out.jpg", inputs.scratch)
+    sheet = "stylezoo apply phone.jpg -s all --sheet out.jpg"
+    time_command("A sheet of every generator, 12 megapixels", sheet, inputs.scratch)
+
+
+def using(inputs: Inputs) -> None:
+    here = inputs.scratch
+    _write_photos(here)
     _copies(inputs, here / "many", 1000)
-    apply = "stylezoo apply -s starry-night"
     header("Command", "Time", "Peak memory")
-    time_command("`--help`", "stylezoo --help", here)
-    time_command("`list`", "stylezoo list", here)
-    time_command("`apply`, 640×480", f"{apply} small.jpg -o out.jpg", here)
-    time_command("`apply`, 12 megapixels", f"{apply} phone.jpg -o out.jpg", here)
-    time_command("`apply`, 50 megapixels", f"{apply} huge.jpg -o out.jpg", here)
-    time_command(
-        "`apply`, 12 megapixels, `--color content`",
-        f"{apply} phone.jpg -o out.jpg --color content",
-        here,
-    )
-    time_command(
-        "`apply`, 12 megapixels, `--color IMAGE`",
-        f"{apply} phone.jpg -o out.jpg --color small.jpg",
-        here,
-    )
-    time_command("`apply`, 1,000 photos", f"{apply} many -o styled", here, 1000, "photos/s")
-    time_command("`apply`, a pair, 1920×1080", f"stylezoo apply -s {PAIR} hd.jpg -o out.jpg", here)
-    time_command(
-        "`apply`, a pair, 50 megapixels", f"stylezoo apply -s {PAIR} huge.jpg -o out.jpg", here
-    )
-    time_command(
-        "`texture`, 2048×2048",
-        "stylezoo texture brick-texture-coarse --size 2048x2048 -o out.jpg",
-        here,
-    )
-    time_command(
-        "`optimize`, 341×256",
-        "stylezoo optimize small.jpg --style hd.jpg --size 256 -o out.jpg",
-        here,
-    )
-    time_command("`export`", "stylezoo export starry-night -o out.onnx", here)
+    many = "stylezoo apply -s starry-night many -o styled"
+    time_command("`apply`, 1,000 photos", many, here, 1000, "photos/s")
+    for title, command in {
+        "`--help`": "--help",
+        "`list`": "list",
+        "`texture`, 2048×2048": "texture brick-texture-coarse --size 2048x2048 -o out.jpg",
+        "`optimize`, 341×256": "optimize small.jpg --style hd.jpg --size 256 -o out.jpg",
+        "`export`": "export starry-night -o out.onnx",
+        "`export --size 1280x720`": "export starry-night --size 1280x720 -o out.onnx",
+        "`export`, a pair": f"export {PAIR} -o out.onnx",
+    }.items():
+        time_command(title, f"stylezoo {command}", here)
 
 
 def pipeline(inputs: Inputs) -> None:

@@ -24,7 +24,16 @@ from stylezoo.models import load_network
 from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Zoo
 
-STYLES = ["fire", "johnson", "coarse", "fine", "coarse+fine", "fire+fine", "coarse+fine-texture"]
+STYLES = [
+    "brush",
+    "fire",
+    "johnson",
+    "coarse",
+    "fine",
+    "coarse+fine",
+    "fire+fine",
+    "coarse+fine-texture",
+]
 
 
 @cache
@@ -65,7 +74,7 @@ def test_tiles_match_the_whole(zoo, style, long, short, upright, tile, color):
     torch.testing.assert_close(tiled, whole, atol=2e-3, rtol=0)
 
 
-@pytest.mark.parametrize("style", ["fire", "coarse+fine"])
+@pytest.mark.parametrize("style", ["brush", "fire", "coarse+fine"])
 def test_fast_paths_agree_with_the_plain_networks(zoo, style):
     expected = image = to_tensor(photo(101, 75))
     for each in Zoo(zoo).checkpoints(style):
@@ -110,7 +119,7 @@ def test_a_half_precision_tensor_comes_back_as_one(zoo, dtype):
     torch.testing.assert_close(paint(image), paint(image.float()).to(dtype))
 
 
-@pytest.mark.parametrize("style", ["fire", "coarse+fine"])
+@pytest.mark.parametrize("style", ["brush", "fire", "coarse+fine"])
 def test_each_image_of_a_batch_is_styled_as_if_alone(zoo, style):
     batch = torch.cat([to_tensor(photo()), torch.zeros(1, 3, 64, 96)]).double()
     before, styled = batch.clone(), exact(style, zoo)(batch, color="style")
@@ -140,8 +149,9 @@ def test_a_palette_is_imposed(zoo):
     np.testing.assert_allclose(got["covariance"], wanted["covariance"], atol=5e-4)
 
 
-def test_scale_keeps_strokes_in_proportion_to_the_picture(zoo):
-    paint, large = exact("fire", zoo), photo(384, 256)
+def test_scale_keeps_strokes_in_proportion_to_the_picture():
+    """On a trained model: an untrained one paints only the fringes that enlarging removes."""
+    paint, large = exact("udnie@v2", ROOT / "zoo"), photo(384, 256)
     small = paint(large.resize((96, 64)))
     scaled, plain = (gap(paint(large, scale=s).resize((96, 64)), small).mean() for s in (4, 1))
     assert scaled < plain / 2
