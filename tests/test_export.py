@@ -20,7 +20,7 @@ from stylezoo.inference.ranges import PEAK, measure_peaks
 from stylezoo.zoo.store import Zoo
 
 SHIPPED = Zoo(ROOT / "zoo")
-GENERATORS = [entry.ref for entry in SHIPPED.index.entries if entry.kind == "generator"]
+PHOTO_MODELS = [entry.ref for entry in SHIPPED.index.entries if not entry.texture]
 PAIR = "composition-coarse+gravel-fine"
 IMAGE = photo(131, 77, "bison")
 
@@ -79,8 +79,9 @@ def test_other_architectures_and_sizes_run_in_opencv(zoo, style, size):
 
 
 @pytest.mark.filterwarnings("ignore:the float32 number")
-@pytest.mark.parametrize("style", ["brush", "coarse+fine"])
+@pytest.mark.parametrize("style", ["brush", PAIR])
 def test_onnx_runtime_matches_at_any_batch_and_size_and_after_conversion(zoo, style):
+    zoo = SHIPPED.location if style == PAIR else zoo
     export_onnx(Zoo(zoo).checkpoints(style), Path("a.onnx"), seed=3)
     onnx.save(convert_float_to_float16(onnx.load("a.onnx"), keep_io_types=True), "half.onnx")
     converted = painted(in_onnx_runtime, "half.onnx", uint8=False)
@@ -108,8 +109,8 @@ def test_a_bad_size_is_refused(size):
     assert run(*command, status=1).startswith("stylezoo: --size takes")
 
 
-@pytest.mark.parametrize("style", GENERATORS)
-def test_every_shipped_generator_survives_true_float16(style):
+@pytest.mark.parametrize("style", PHOTO_MODELS)
+def test_every_shipped_model_survives_true_float16(style):
     """On a CPU, both runtimes widen float16 and so would hide an overflow. Torch doesn't."""
     image = photo(64, 48, "bison")
     model = Exported(SHIPPED.checkpoints(style), 0, half=True, uint8=False)
