@@ -48,14 +48,16 @@ def synchronize(device: torch.device) -> None:
         torch.accelerator.synchronize(device)
 
 
-def reuse_freed_memory() -> None:
-    """Have glibc keep freed blocks for the next tensor.
+def reuse_freed_memory(largest: int | None = None) -> None:
+    """Have glibc keep freed blocks for the next tensor, or only those of up to `largest` bytes.
 
     By default it returns each large block to the kernel, and faulting the pages in again takes a
-    quarter of a training step. This is process-wide, so only stylezoo's own commands call it.
+    quarter of a training step. Blocks that are never needed again only raise the peak, though.
+    This is process-wide, so only stylezoo's own commands call it.
     """
     if platform.libc_ver()[0] == "glibc":
-        m_trim_threshold, m_mmap_max = -1, -4
+        m_trim_threshold, m_mmap_threshold, m_mmap_max = -1, -3, -4
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(m_mmap_max, 0)
+        if not largest or not mallopt(m_mmap_threshold, largest):  # older ones refuse over 32 MiB
+            mallopt(m_mmap_max, 0)
         mallopt(m_trim_threshold, -1)  # never
