@@ -5,12 +5,12 @@ data:
   div2k: {train: pipelines/downloads/div2k-train.yaml, held_out: pipelines/downloads/div2k-valid.yaml, size: 712}
 
 models:
-  starry-night: {kind: generator, style: pipelines/downloads/starry-night.yaml, title: The Starry Night, loss: {style_size: 512, tv: 8}}
+  starry-night: {kind: generator, style: pipelines/downloads/starry-night.yaml, title: The Starry Night}
   udnie: {kind: generator, style: pipelines/downloads/udnie.yaml, title: Udnie}
-  composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII, preset: portrait, loss: {tv: 10}}
-  great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave, loss: {style_size: 512, style: 28, palette: 4}}
-  the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream, loss: {style: 28, palette: 3}}
-  woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat, loss: {style: 24, palette: 3}}
+  composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII}
+  great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave}
+  the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream}
+  woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat}
 
   udnie-coarse: {kind: coarse, style: pipelines/downloads/udnie.yaml, title: "Udnie's shapes"}
   composition-coarse: {kind: coarse, style: pipelines/downloads/composition-vii.yaml, title: "Composition VII's shapes"}

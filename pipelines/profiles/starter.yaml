@@ -4,7 +4,7 @@ data:
   div2k: {train: src/stylezoo/starter/photos, held_out: src/stylezoo/starter/photos, held_out_count: 8, size: 384}
 
 train:
-  generator: {steps: 600, batch: 4, crop: 128}
+  generator: {steps: 500, batch: 3, crop: 128}
   coarse: {steps: 400, batch: 4, crop: 192}
   fine: {steps: 200, batch: 4, crop: 96}
 

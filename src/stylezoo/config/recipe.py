@@ -118,7 +118,7 @@ ALL_SCALES_LOSS = {
 _GENERATOR = {
     "preset": "balanced",
     "data": "coco",
-    "steps": 8000,
+    "steps": 20000,
     "batch": 8,
     "crop": 256,
     "jitter": 16,
@@ -126,14 +126,13 @@ _GENERATOR = {
     "flat": 0.08,
     "weight_decay": 0.08,
     "loss": {
-        "style_size": 448,
         "content_layer": "relu3_3",
         "style": 10.0,
         "whiten": 0.5,
-        "pool": 0.4,
+        "pool": 0.6,
         "critic": 0.3,
         "palette": 1.0,
-        "steady": 0.03,
+        "steady": 0.02,
         "tv": 4.0,
     },
 }
