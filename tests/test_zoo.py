@@ -198,8 +198,9 @@ def test_the_shipped_models_differ_from_the_full_profile_only_in_length():
 def test_an_entry_that_lacks_a_term_has_the_objective_of_one_that_weighs_it_zero():
     zoo = Zoo(ROOT / "zoo")
     loss = zoo.config(zoo.index.find("gravel-fine@v1"))["recipe"]["loss"]
-    assert loss == Loss.model_validate(loss).model_dump()
-    assert loss["palette"] == 0
+    read = Loss.model_validate(loss)
+    assert read.weights() == {"content": 1, "style": 4, "range": 10}
+    assert read.whiten == read.pool == 0
 
 
 @pytest.mark.parametrize(
