@@ -91,7 +91,7 @@ def apply(zoo, *arguments):
 
 @pytest.fixture(autouse=True)
 def _allocator_left_alone(monkeypatch):
-    monkeypatch.setattr("stylezoo.hardware.reuse_freed_memory", lambda: None)
+    monkeypatch.setattr("stylezoo.hardware.reuse_freed_memory", lambda **_: None)
 
 
 def test_results_inside_the_input_folder_are_replaced_and_never_styled_again(zoo):

@@ -88,7 +88,7 @@ def apply(
     from stylezoo.inference.options import Options
     from stylezoo.inference.stylizer import Stylizer
 
-    reuse_freed_memory()
+    reuse_freed_memory(largest=2**26)  # a large photo's tensors are used once
     if any(job.is_clip for job in plan.jobs):
         forget_old_kernels()
     loaded = {}
