@@ -26,6 +26,7 @@ from helpers import (
 
 import stylezoo
 from stylezoo.config.editing import editing
+from stylezoo.config.workspace import Workspace
 from stylezoo.images.io import load_image
 from stylezoo.pipeline.evaluate import evaluate
 from stylezoo.pipeline.publish import publish
@@ -96,7 +97,8 @@ def test_mlflow_has_the_runs_and_the_registry_and_its_ui_serves_them(built):
     champion = store.client.get_model_version_by_alias("cafe-terrace", "champion")
     assert champion.tags["sha256"] == Zoo(root / "zoo").index.find("cafe-terrace").sha256
     tracked = store.client.get_run(champion.run_id)
-    assert (tracked.info.status, tracked.data.params["loss.depth"]) == ("FINISHED", "0.6")
+    depth = Workspace(root).recipes["cafe-terrace"].loss.depth
+    assert (tracked.info.status, tracked.data.params["loss.depth"]) == ("FINISHED", str(depth))
     terms = {
         f"train/{term}" for term in ("content", "style", "edge", "depth", "tv", "images_per_second")
     }

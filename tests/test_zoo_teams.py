@@ -90,6 +90,23 @@ def test_a_withdrawal_survives_a_merge_and_keeps_its_number(forked):
     assert len(list(forked.glob("zoo/a/*/model.safetensors"))) == 1
 
 
+@pytest.mark.parametrize("withdrawn", [False, True])
+def test_the_same_weights_under_two_numbers(forked, withdrawn):
+    git(forked, "switch", "other")
+    add_version(forked / "zoo", "a", seed=1, title="ours")
+    commit(forked)
+    git(forked, "switch", "main")
+    if withdrawn:
+        writing.withdraw(forked / "zoo", "a@v2")
+        commit(forked)
+    git(forked, "merge", "--no-edit", "other", status=0 if withdrawn else 1)
+    assert "stylezoo repair" in run("stylezoo", "verify", cwd=forked, status=1)
+    run("stylezoo", "repair", cwd=forked)
+    assert titles(forked) == {1: "base", 4: "theirs"} | (
+        {} if withdrawn else {2: "ours", 3: "ours"}
+    )
+
+
 def test_an_unlisted_version_is_found_and_listed_without_git(tmp_path):
     add_version(tmp_path / "zoo", "a", title="one")
     shutil.copy("zoo/index.json", "old.json")
@@ -98,6 +115,17 @@ def test_an_unlisted_version_is_found_and_listed_without_git(tmp_path):
     assert "a/v2 holds weights that" in run("stylezoo", "verify", "--zoo=zoo", status=1)
     run("stylezoo", "repair")
     assert titles(tmp_path) == {1: "one", 2: "two"}
+
+
+def test_what_has_no_whole_copy_is_named_and_left_alone(tmp_path):
+    add_version(tmp_path / "zoo", "a")
+    shutil.copy("zoo/index.json", "old.json")
+    add_version(tmp_path / "zoo", "a", seed=1)
+    shutil.copy("old.json", "zoo/index.json")
+    (tmp_path / "zoo/a/v2/config.json").unlink()
+    before = tree("zoo")
+    assert "no whole copy" in run("stylezoo", "repair", status=1)
+    assert tree("zoo") == before
 
 
 def test_damaged_weights_are_restored_from_git_and_never_taken_for_a_version(forked):

@@ -80,8 +80,8 @@ def test_a_versions_folder_or_its_weights_alone_paint_as_its_name_does(zoo):
 
 
 def test_released_weights_are_known_by_their_hash():
-    shutil.copy(SHIPPED / "udnie/v1/model.safetensors", "got.safetensors")
-    assert stylezoo.load("got.safetensors").name == "udnie@v1"
+    shutil.copy(SHIPPED / "udnie/v1/model.safetensors", "udnie@v1.safetensors")
+    assert stylezoo.load("udnie@v1.safetensors").name == "udnie@v1"
 
 
 def test_damaged_or_unknown_weights_are_refused(zoo):

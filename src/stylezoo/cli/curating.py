@@ -113,12 +113,12 @@ def repair(
     force: Force = False,
 ) -> None:
     """During or after a git merge, restore every version that either branch published."""
-    from stylezoo.zoo.repair import repair
+    from stylezoo.zoo.repair import repair, strays
 
     folder = _folder_to_change(open_zoo(zoo), force)
     for note in repair(folder, keep):
         print(note)
-    if faults := Zoo(folder).faults():
-        raise StylezooError(f"git has no whole copy either: {faults[0]}")
+    if faults := Zoo(folder).faults() + strays(folder):
+        raise StylezooError(f"there is no whole copy to repair this from: {faults[0]}")
     print(f"all {len(Zoo(folder).index.entries)} versions in {Zoo(folder)} are whole")
     _follow_up(folder, None)

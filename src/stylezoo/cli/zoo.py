@@ -114,7 +114,8 @@ def verify(zoo: ZooLocation = None) -> None:
         if "://" not in layer.location:
             from stylezoo.zoo.repair import strays
 
-            faults += strays(Path(layer.location).expanduser())
+            found = strays(Path(layer.location).expanduser())
+            faults += [f"{fault}; run `stylezoo repair`" for fault in found]
     for fault in faults:
         say(f"stylezoo: {fault}")
     if faults:

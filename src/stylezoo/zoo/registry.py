@@ -69,16 +69,22 @@ class Mirror(ExitStack):
         """Register what the registry lacks, drop what was withdrawn, and set `champion`."""
         index = self.zoo.index
         for name in names or {*index.champions, *(r.partition("@")[0] for r in index.withdrawn)}:
-            registered = list(self.client.search_model_versions(f"name = '{name}'"))
-            known = {each.tags.get("sha256"): each for each in registered}
-            for each in registered:
-                withdrawal = index.withdrawn.get(each.tags.get("zoo_version", ""), {})
-                if withdrawal and withdrawal["sha256"] == each.tags.get("sha256"):
-                    self._drop(each)
-            for entry in index.versions(name):
-                version = self._registered(entry, known.get(entry.sha256))
-                if index.is_champion(entry):
-                    self.client.set_registered_model_alias(name, "champion", version)
+            self._update(name)
+
+    def _update(self, name: str) -> None:
+        index, known = self.zoo.index, {}
+        listed = {(entry.sha256, entry.ref): entry for entry in index.versions(name)}
+        ours = {sha256 for sha256, _ in listed}
+        ours |= {hashes["sha256"] for hashes in index.withdrawals(name).values()}
+        for each in self.client.search_model_versions(f"name = '{name}'"):
+            if (key := (each.tags.get("sha256"), each.tags.get("zoo_version"))) in listed:
+                known[key] = each
+            elif key[0] in ours:  # withdrawn or renumbered; any other may be a teammate's
+                self._drop(each)
+        for key, entry in listed.items():
+            version = self._registered(entry, known.get(key))
+            if index.is_champion(entry):
+                self.client.set_registered_model_alias(name, "champion", version)
 
     def _files(self, version: ModelVersion) -> list[str] | None:
         """The names of a registered version's files, or None if its run is gone for good."""
@@ -109,11 +115,11 @@ class Mirror(ExitStack):
     def _registered(self, entry: Entry, found: ModelVersion | None) -> str:
         """The registry's number for a version, once it is there and loadable."""
         if found:
-            if found.tags["zoo_version"] == entry.ref and (files := self._files(found)) is not None:
+            if (files := self._files(found)) is not None:
                 if "MLmodel" not in files:
                     self._upload(entry, found.run_id)
                 return str(found.version)
-            self._drop(found)  # a repair renumbered it, or its files went with its run
+            self._drop(found)  # its files went with its run
         if not self.client.search_registered_models(f"name = '{entry.name}'"):
             self.client.create_registered_model(entry.name)
         run = self.run_for(self.zoo.config(entry)["training"]["run_id"], entry.ref)

@@ -18,6 +18,8 @@ from stylezoo.zoo.store import Zoo
 from stylezoo.zoo.writing import bury, drafted, holds, is_free, lock
 
 Claim = tuple[Zoo, Entry]
+Files = dict[str, bytes]
+Change = tuple[Entry, Files, str]  # what to write, and what to say of it
 
 
 def _versions_with(folder: Path, file: str) -> dict[str, Path]:
@@ -37,7 +39,7 @@ def _unlisted(folder: Path, listed: list[Entry]) -> Iterator[Entry]:
 
 
 def strays(folder: Path) -> list[str]:
-    """What a zoo should list, and doesn't."""
+    """Where a zoo's index disagrees with its folders, its withdrawals or its history."""
     index = Zoo(folder).index
     listed = {entry.ref for entry in index.entries}
     found = [
@@ -46,83 +48,87 @@ def strays(folder: Path) -> list[str]:
         if ref not in listed
     ]
     found += [
+        f"{entry.ref} has the number or the weights of a withdrawn version"
+        for entry in index.entries
+        for number, hashes in index.withdrawals(entry.name).items()
+        if number == entry.version or hashes["sha256"] == entry.sha256
+    ]
+    found += [
         f"a merge lost {entry.ref}, which {source} has"
         for source, entry in history.lost_in_merges(folder)
         if not index.accounts_for(entry)
     ]
-    return [f"{fault}; run `stylezoo repair`" for fault in found]
+    return found
 
 
 def _claims(zoos: list[Zoo]) -> list[Claim]:
     return [(zoo, entry) for zoo in zoos for entry in zoo.index.entries]
 
 
-def _files(entry: Entry, claims: list[Claim]) -> dict[str, bytes] | None:
-    """A version's files, from the first account that has them whole."""
-    for zoo in (zoo for zoo, claimed in claims if claimed == entry):
+def _files(entry: Entry, zoos: list[Zoo]) -> Files | None:
+    """A version's files, from the first of these that has them whole."""
+    for zoo in zoos:
         with suppress(StylezooError):
             return {file: zoo.checked(entry, file) for file in FILES}
     return None
 
 
-def _renumbered(zoo: Zoo, files: dict[str, bytes], number: int) -> tuple[Entry, dict[str, bytes]]:
+def _renumbered(zoo: Zoo, files: Files, number: int) -> tuple[Entry, Files]:
     config = json.loads(files[CONFIG]) | {"version": number}
-    config["terms"] = zoo.terms(config)
-    return drafted(config, files[WEIGHTS], files[PREVIEW])
+    return drafted(config | {"terms": zoo.terms(config)}, files[WEIGHTS], files[PREVIEW])
+
+
+def _settle(folder: Path, index: Index, claims: list[Claim]) -> Iterator[Change]:
+    """Give each claimed version a place in `index`."""
+    here, displaced = Zoo(folder), []
+    listed = [entry for _, entry in _claims(history.readable(here))]
+    for zoo, entry in claims:
+        taken = entry.ref in index.withdrawn or any(e.ref == entry.ref for e in index.entries)
+        if taken and index.accounts_for(entry):
+            continue
+        files = _files(entry, [here, *(each for each, claimed in claims if claimed == entry)])
+        withdrawals = {each["sha256"]: each for each in index.withdrawals(entry.name).values()}
+        if taken:
+            if files:
+                displaced.append((zoo, entry, files))
+        elif entry.sha256 in withdrawals:
+            index.withdrawn[entry.ref] = withdrawals[entry.sha256]
+            yield entry, {}, f"withdrew {entry.ref}, whose weights were withdrawn elsewhere"
+        elif files or entry in listed:  # a damaged one keeps its place, for a copy to fill
+            index.entries.append(entry)
+            if files and not (entry in listed and holds(folder, entry)):
+                yield entry, files, f"restored {entry.ref}"
+    for zoo, entry, files in displaced:
+        if not index.accounts_for(entry):
+            numbers = itertools.count(index.last_number(entry.name) + 1)
+            number = next(n for n in numbers if is_free(folder, index, entry.name, n))
+            moved, files = _renumbered(zoo, files, number)
+            index.entries.append(moved)
+            which = f"the one with sha256 {entry.sha256[:12]}"
+            yield moved, files, f"there were two {entry.ref}; {which} is {moved.ref}"
 
 
 def _reconcile(
     folder: Path, zoos: list[Zoo], champions: list[Entry], more: list[Claim]
 ) -> list[str]:
     """Make the zoo hold all that these accounts have; return what was done."""
-    here, index, notes = Zoo(folder), Index(), []
-    before = [entry for _, entry in _claims(history.readable(here))]
-    for zoo in zoos:
-        index.withdrawn = zoo.index.withdrawn | index.withdrawn
+    index = Index(withdrawn=Index.layered([zoo.index for zoo in zoos]).withdrawn)
     for ref, path in _versions_with(folder, WITHDRAWN).items():
         index.withdrawn.setdefault(ref, read_json(path / WITHDRAWN))
     claims = _claims(zoos) + more
-    claims += [(here, entry) for entry in _unlisted(folder, [entry for _, entry in claims])]
-    claims += [(here, entry) for _, entry in claims]  # the files may be on disk and not in git
-
-    displaced, writes = [], []
-    for zoo, entry in claims:
-        if index.accounts_for(entry):
-            continue
-        if entry.ref in index.withdrawn or any(e.ref == entry.ref for e in index.entries):
-            displaced.append((zoo, entry))
-            continue
-        index.entries.append(entry)
-        if not holds(folder, entry) and (files := _files(entry, claims)):
-            writes.append((entry, files))
-            notes.append(f"restored {entry.ref}")
-        elif entry not in before:
-            notes.append(f"listed {entry.ref}")
-    for zoo, entry in displaced:
-        if index.accounts_for(entry):
-            continue
-        if not (files := _files(entry, claims)):
-            raise StylezooError(f"there were two {entry.ref}, and no copy of the second is whole")
-        numbers = itertools.count(index.last_number(entry.name) + 1)
-        number = next(n for n in numbers if is_free(folder, index, entry.name, n))
-        moved, files = _renumbered(zoo, files, number)
-        index.entries.append(moved)
-        writes.insert(0, (moved, files))  # before its old place is written over
-        notes.append(
-            f"there were two {entry.ref}; the one with sha256 {entry.sha256[:12]} is {moved.ref}"
-        )
-
+    claims += [(Zoo(folder), entry) for entry in _unlisted(folder, [e for _, e in claims])]
+    changes = list(_settle(folder, index, claims))
     kept = {(entry.name, entry.sha256): entry for entry in index.entries}
     for wanted in (*champions, *reversed(index.entries)):
         if champion := kept.get((wanted.name, wanted.sha256)):
             index.champions.setdefault(champion.name, champion.version)
-    for entry, files in writes:
+    for entry, files, _ in reversed(changes):  # a moved version, before its old place is filled
         for file, data in files.items():
             write_bytes(folder / entry.folder / file, data)
     write_json(folder / INDEX, index.dump())
     for ref in index.withdrawn:
         bury(folder, index, ref)
-    return notes
+    return [note for _, _, note in changes]
 
 
 def _champions(zoos: list[Zoo]) -> list[Entry]:

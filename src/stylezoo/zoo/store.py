@@ -43,7 +43,7 @@ def _current(config: Any, where: object) -> dict[str, Any]:
 
 def _is_path(text: str) -> bool:
     """A name wins over a folder of that name, which `./NAME` gives."""
-    if NAME.fullmatch(text.partition("@")[0]):
+    if re.fullmatch(rf"{NAME.pattern}(@\w*)?", text):
         return False
     return Path(text).name != text or text.endswith(".safetensors") or Path(text).exists()
 
@@ -98,7 +98,7 @@ class Zoo:
         if hashlib.sha256(data).hexdigest() != entry.files[file]:
             raise StylezooError(
                 f"{entry.folder}/{file} in {self} does not match its sha256: it is damaged or was "
-                "changed; restore it from a copy, or from git with `stylezoo repair`"
+                "changed; restore it from a copy"
             )
         return data
 
@@ -162,9 +162,9 @@ class Zoo:
         if not file.is_file():
             raise StylezooError(f"there is no {file}; give a name, a version's folder or weights")
         weights, description = file.read_bytes(), read_description(file)
-        if file.name == WEIGHTS and (beside := file.with_name(CONFIG)).exists():
-            config = _current(read_json(beside), beside)
-            return Checkpoint(f"{config['name']}@v{config['version']}", config, weights)
+        if path.is_dir():  # beside a lone download, a config.json may be another model's
+            config = _current(read_json(path / CONFIG), path / CONFIG)
+            return Checkpoint(f"{config['name']}@v{config.get('version', 1)}", config, weights)
         if description:
             config = _current(description, file)
             return Checkpoint(config["name"], config, weights)
@@ -172,7 +172,7 @@ class Zoo:
             return Checkpoint(entry.ref, self.config(entry), weights)
         raise StylezooError(
             f"{file} does not say what it is, and no zoo at hand lists it; "
-            f"put it in a folder as {WEIGHTS}, with its {CONFIG}"
+            f"give a folder that holds it as {WEIGHTS}, with its {CONFIG}"
         )
 
     def faults(self) -> list[str]:

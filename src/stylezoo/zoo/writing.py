@@ -143,7 +143,7 @@ def bury(folder: Path, index: Index, ref: str) -> None:
 def withdraw(folder: Path, ref: str) -> None:
     """If it was the champion, the version before it takes over, or else the one after."""
     with locked(folder) as index:
-        if ref not in index.withdrawn:
+        if ref not in index.withdrawn or any(each.ref == ref for each in index.entries):
             entry = index.find(ref)
             tensors = entry.sha256  # all that is known of it, if its file is lost
             with suppress(StylezooError):
