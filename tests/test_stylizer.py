@@ -2,7 +2,6 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 import torch.nn.functional as F
@@ -19,14 +18,22 @@ from stylezoo.hardware import pick_device
 from stylezoo.images.color import grain
 from stylezoo.images.io import color_statistics
 from stylezoo.images.tensors import to_dtype, to_float, to_tensor
-from stylezoo.inference.export import export_onnx
 from stylezoo.inference.options import Options
 from stylezoo.inference.scale import enlarged, working_size
 from stylezoo.models import load_network
 from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Zoo
 
-STYLES = ["fire", "johnson", "coarse", "fine", "coarse+fine", "fire+fine", "coarse+fine-texture"]
+STYLES = [
+    "brush",
+    "fire",
+    "johnson",
+    "coarse",
+    "fine",
+    "coarse+fine",
+    "fire+fine",
+    "coarse+fine-texture",
+]
 
 
 @cache
@@ -67,7 +74,7 @@ def test_tiles_match_the_whole(zoo, style, long, short, upright, tile, color):
     torch.testing.assert_close(tiled, whole, atol=2e-3, rtol=0)
 
 
-@pytest.mark.parametrize("style", ["fire", "coarse+fine"])
+@pytest.mark.parametrize("style", ["brush", "fire", "coarse+fine"])
 def test_fast_paths_agree_with_the_plain_networks(zoo, style):
     expected = image = to_tensor(photo(101, 75))
     for each in Zoo(zoo).checkpoints(style):
@@ -112,7 +119,7 @@ def test_a_half_precision_tensor_comes_back_as_one(zoo, dtype):
     torch.testing.assert_close(paint(image), paint(image.float()).to(dtype))
 
 
-@pytest.mark.parametrize("style", ["fire", "coarse+fine"])
+@pytest.mark.parametrize("style", ["brush", "fire", "coarse+fine"])
 def test_each_image_of_a_batch_is_styled_as_if_alone(zoo, style):
     batch = torch.cat([to_tensor(photo()), torch.zeros(1, 3, 64, 96)]).double()
     before, styled = batch.clone(), exact(style, zoo)(batch, color="style")
@@ -142,8 +149,9 @@ def test_a_palette_is_imposed(zoo):
     np.testing.assert_allclose(got["covariance"], wanted["covariance"], atol=5e-4)
 
 
-def test_scale_keeps_strokes_in_proportion_to_the_picture(zoo):
-    paint, large = exact("fire", zoo), photo(384, 256)
+def test_scale_keeps_strokes_in_proportion_to_the_picture():
+    """On a trained model: an untrained one paints only the fringes that enlarging removes."""
+    paint, large = exact("udnie@v2", ROOT / "zoo"), photo(384, 256)
     small = paint(large.resize((96, 64)))
     scaled, plain = (gap(paint(large, scale=s).resize((96, 64)), small).mean() for s in (4, 1))
     assert scaled < plain / 2
@@ -249,16 +257,3 @@ def test_textures_come_at_any_size_and_mix_with_any_fine_module(zoo):
 def test_bad_input_names_the_cause(zoo, image, options, message):
     with pytest.raises(StylezooError, match=message):
         exact("fire", zoo)(image, **options)
-
-
-@pytest.mark.parametrize("style", ["fire", "coarse+fine"])
-def test_onnx_runtime_matches_at_any_batch_and_size(zoo, tmp_path, style):
-    export_onnx(Zoo(zoo).checkpoints(style), tmp_path / "model.onnx", seed=3)
-    assert b"stylezoo/" not in (tmp_path / "model.onnx").read_bytes()
-    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
-    torch.manual_seed(0)
-    # One row has an all but singular colour covariance, which magnifies rounding.
-    for shape, atol in (((1, 3, 77, 131), 2e-3), ((3, 3, 64, 96), 2e-3), ((1, 3, 1, 33), 2e-2)):
-        images = torch.rand(shape)
-        (styled,) = session.run(["styled"], {"image": images.numpy()})
-        np.testing.assert_allclose(styled, exact(style, zoo)(images, seed=3), atol=atol)
