@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from helpers import planned, run, start, wait_for
+from helpers import free_port, planned, run, start, wait_for
 
 from stylezoo import StylezooError, parallel
 from stylezoo.pipeline.doctor import Examination
@@ -118,7 +118,10 @@ def test_sigterm_to_a_sweep_saves_and_stops(workspace):
 def test_doctor_names_each_fault_and_keeps_credentials_out(workspace, tmp_path):
     params = workspace / "params.yaml"
     params.write_text(params.read_text().replace("tracking: false", "tracking: true"))
-    faults = {"MLFLOW_TRACKING_URI": "http://me:secret@127.0.0.1:1", "STYLEZOO_TRUNKS": "none"}
+    faults = {
+        "MLFLOW_TRACKING_URI": f"http://me:secret@127.0.0.1:{free_port()}",
+        "STYLEZOO_TRUNKS": "none",
+    }
     report = run("stylezoo", "doctor", cwd=workspace, status=1, **faults)
     assert re.findall(r"FAIL (\w+)", report) == ["tracking", "trunks"]
     assert "ok   locks in the workspace" in report and "secret" not in report
