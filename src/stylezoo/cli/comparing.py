@@ -36,6 +36,8 @@ def _models(source: Zoo, ref: str) -> list[Checkpoint]:
 
 
 def _print_metrics(models: list[Checkpoint]) -> None:
+    from stylezoo.config.recipe import Loss
+
     metrics = [each.config.get("metrics", {}) for each in models]
     rows = [
         (label, *(shown(each.get(key)) for each in metrics))
@@ -44,7 +46,7 @@ def _print_metrics(models: list[Checkpoint]) -> None:
     ]
     print_table([("", *(each.name for each in models)), *rows])
     bases = [
-        (c["measured_on"]["data_sha256"], c["style"]["pixels_sha256"], c["recipe"]["loss"])
+        (c["measured_on"]["data_sha256"], c["style"]["pixels_sha256"], Loss(**c["recipe"]["loss"]))
         for c in (each.config for each in models)
         if "measured_on" in c
     ]

@@ -5,7 +5,7 @@ import re
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from braceexpand import UnbalancedBracesError, braceexpand
+from braceexpand import braceexpand
 
 from stylezoo.config.params import ShardPointer, read_pointer
 from stylezoo.config.workspace import Workspace
@@ -25,7 +25,7 @@ def _expanded(pattern: str) -> list[str]:
         raise StylezooError(f"{pattern} names over {MOST_SHARDS:,} shards; take a part of them")
     try:
         return list(braceexpand(pattern))
-    except UnbalancedBracesError as error:
+    except ValueError as error:
         raise StylezooError(f"the braces in {pattern} don't match") from error
 
 

@@ -33,7 +33,6 @@ def _current(config: Any, where: object) -> dict[str, Any]:
     """A stored config as today's code reads it."""
     try:
         check_format(config, where)
-        config["recipe"]["loss"].setdefault("palette", 0.0)  # an entry may lack a term of weight 0
         if not NAME.fullmatch(config["name"]) or not isinstance(config.get("version", 1), int):
             raise ValueError("its name is not a model's")  # it may become a file's name
     except (KeyError, TypeError, ValueError, AttributeError) as error:
