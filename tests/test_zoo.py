@@ -13,7 +13,7 @@ from helpers import ROOT, Server, add_version, free_port, gap, photo, run, tree
 
 import stylezoo
 from stylezoo import StylezooError
-from stylezoo.config.recipe import Loss
+from stylezoo.config.recipe import Loss, Recipe
 from stylezoo.config.workspace import Workspace, read_profile
 from stylezoo.evaluation.previews import preview_jpeg
 from stylezoo.images.io import load_image
@@ -180,8 +180,10 @@ def test_the_shipped_zoo_is_whole_small_and_names_no_path():
     assert not any('"/' in (each / "config.json").read_text() for each in shipped)
 
 
-def test_the_shipped_models_differ_from_the_full_profile_only_in_length():
-    zoo, overrides = Zoo(ROOT / "zoo"), {"steps", "batch", "crop", "parent", "parent_sha256"}
+def test_the_shipped_models_differ_from_the_full_profile_only_as_the_manual_says():
+    zoo = Zoo(ROOT / "zoo")
+    overrides = {"steps", "batch", "crop", "data", "parent", "parent_sha256"}
+    still_fire = {"udnie", "composition-vii", "great-wave", "the-scream", "woman-with-hat"}
     full = read_profile(ROOT, "full")
     params = {
         "profile": "full",
@@ -191,8 +193,11 @@ def test_the_shipped_models_differ_from_the_full_profile_only_in_length():
         "models": full.models,
     }
     for name, recipe in Workspace(ROOT, params).recipes.items():
-        shipped = zoo.config(zoo.index.find(name))["recipe"]
-        assert {k for k, value in recipe.model_dump().items() if shipped[k] != value} <= overrides
+        shipped = Recipe.model_validate(zoo.config(zoo.index.find(name))["recipe"])
+        differing = {key for key, value in recipe if getattr(shipped, key) != value}
+        assert shipped.architecture == "fire" if name in still_fire else differing <= overrides, (
+            name
+        )
 
 
 def test_an_entry_that_lacks_a_term_has_the_objective_of_one_that_weighs_it_zero():

@@ -5,7 +5,7 @@ data:
   div2k: {train: pipelines/downloads/div2k-train.yaml, held_out: pipelines/downloads/div2k-valid.yaml, size: 712}
 
 models:
-  starry-night: {kind: generator, style: pipelines/downloads/starry-night.yaml, title: The Starry Night}
+  starry-night: {kind: generator, style: pipelines/downloads/starry-night-vivid.yaml, title: The Starry Night}
   udnie: {kind: generator, style: pipelines/downloads/udnie.yaml, title: Udnie}
   composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII}
   great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave}
