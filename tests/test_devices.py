@@ -119,7 +119,7 @@ def test_doctor_names_each_fault_and_keeps_credentials_out(workspace, tmp_path):
     params = workspace / "params.yaml"
     params.write_text(params.read_text().replace("tracking: false", "tracking: true"))
     faults = {
-        "MLFLOW_TRACKING_URI": f"http://me:secret@127.0.0.1:{free_port()}",
+        "MLFLOW_TRACKING_URI": f"http://me:secret@127.0.0.1:{free_port()}/?token=secret",
         "STYLEZOO_TRUNKS": "none",
     }
     report = run("stylezoo", "doctor", cwd=workspace, status=1, **faults)

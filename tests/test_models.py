@@ -93,3 +93,14 @@ def test_the_notch_passes_its_true_gradient_at_the_border():
     assert (grad * step).sum().item() == pytest.approx(
         (Notch()(step) * weights).sum().item(), abs=1e-3
     )
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_window_norm_has_the_same_gradient_on_a_gpu():
+    x, weights = torch.randn(2, 2, 8, 68, 68).unbind()
+
+    def gradient(device):
+        leaf = x.to(device, memory_format=torch.channels_last).requires_grad_()
+        return torch.autograd.grad(WindowNorm(8).to(device)(leaf), leaf, weights.to(device))[0]
+
+    torch.testing.assert_close(gradient("cuda").cpu(), gradient("cpu"), atol=1e-4, rtol=0)

@@ -18,6 +18,8 @@ from stylezoo.data.stream import Photos
 from stylezoo.pipeline.check import check
 from stylezoo.pipeline.costs import costs_of
 from stylezoo.pipeline.prepare import prepare
+from stylezoo.pipeline.slurm.snapshot import Submission, take_snapshot
+from stylezoo.pipeline.slurm.steps import prepare_submission
 from stylezoo.zoo.store import Zoo
 
 FORMATS = {"jpg": "JPEG", "png": "PNG", "webp": "WEBP"}
@@ -114,6 +116,20 @@ def test_dvc_publishes_from_shards_and_notices_a_new_one(workspace):
     shutil.move("later.tar", workspace / "cc/00002.tar")
     assert "prepare@coco" in stages_run(run("dvc", "repro", "prepare@coco", cwd=workspace))
     assert widths(ready) == list(WIDTHS)
+
+
+def test_a_submission_notices_a_shard_that_was_added_meanwhile(workspace, tmp_path):
+    shutil.move(img2dataset(workspace / "cc") / "00002.tar", "later.tar")
+    ready, folder = with_source(workspace, "cc.yaml", "cc/*.tar"), tmp_path / "snapshot"
+    sources = take_snapshot(ready, folder, ["toy"], set())
+    Submission(workspace="", models=[], training=[], settings={}, sources=sources, jobs={}).save(
+        folder
+    )
+    prepare_submission(Workspace(folder))
+    assert widths(Workspace(folder)) == list(WIDTHS[:8])
+    shutil.move("later.tar", workspace / "cc/00002.tar")
+    with pytest.raises(StylezooError, match="has changed since it was submitted"):
+        prepare_submission(Workspace(folder))
 
 
 def test_the_stock_reader_takes_our_shards(workspace, monkeypatch):

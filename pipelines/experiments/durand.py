@@ -11,7 +11,7 @@ from stylezoo.config.recipe import COARSE_LOSS, FINE_LOSS, Loss
 from stylezoo.evaluation.metrics import Bench
 from stylezoo.evaluation.previews import starter_photo
 from stylezoo.hardware import reuse_freed_memory, synchronize
-from stylezoo.images.color import keep_colors, luminance
+from stylezoo.images.color import GUIDED_RADIUS, guided_filter, luminance
 from stylezoo.images.tensors import to_image, to_tensor
 from stylezoo.inference.stylizer import Stylizer
 from stylezoo.pipeline.shipped import shipped_models
@@ -95,6 +95,11 @@ def _unfiltered(styled: Tensor, photo: Tensor) -> Tensor:
     return luminance(styled) + photo - luminance(photo)
 
 
+def _filtered(styled: Tensor, photo: Tensor) -> Tensor:
+    light = luminance(styled)
+    return light + guided_filter(light, photo - luminance(photo), GUIDED_RADIUS, epsilon=1e-3)
+
+
 def _stray_color(pictures: Tensor) -> float:
     """In grey levels, the steps in chrominance where the luminance is flatter than its median."""
     light = luminance(pictures)
@@ -106,7 +111,7 @@ def colors() -> None:
     """Fig. 5. Does the guided filter remove colour edges that the painted shapes don't have?"""
     paint = _load(PAIR[0])
     photo = to_tensor(starter_photo("scarlet-macaw", SIDE)).to(DEVICE)
-    joins = {"photo's colours, unfiltered": _unfiltered, "photo's colours, filtered": keep_colors}
+    joins = {"photo's colours, unfiltered": _unfiltered, "photo's colours, filtered": _filtered}
     pictures = {
         "photo": photo,
         "style's colours": paint(photo, color="style"),

@@ -31,8 +31,8 @@ stages:
     do:
       desc: Train and score one arm of Cheng's ablation, on every style.
       cmd: python arm.py --arm '${key}'
-      deps: [arm.py, "${out}/parent", "${src}/evaluation", "${src}/inference"]
-      params: ["arms.${key}"]
+      deps: [arm.py, "${out}/parent", "${src}/config/recipe.py", "${src}/evaluation", "${src}/inference"]
+      params: [recipe, "arms.${key}"]
       outs:
         - ${out}/arms/${key}: {cache: false}
 

@@ -15,7 +15,8 @@ Config = Annotated[
     Path | None, Option(help="The cluster's settings; cluster/slurm.yaml by default.")
 ]
 Processes = Annotated[
-    int | None, Option(min=1, help="Over all machines; launch.processes by default.")
+    int | None,
+    Option(min=1, help="Over all machines; one for each GPU, or in training launch.processes."),
 ]
 Gpus = Annotated[int, Option(help="Stop if this machine has fewer.")]
 Machines = Annotated[int, Option(min=1)]

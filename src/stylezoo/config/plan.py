@@ -22,7 +22,8 @@ class Plan(Strict):
 
     @property
     def key(self) -> str:
-        return sha256_json(self.model_dump())
+        """A key at its default doesn't count, so a new parameter retrains nothing."""
+        return sha256_json(self.model_dump(exclude_defaults=True))
 
 
 def read_plan(folder: Path) -> Plan:

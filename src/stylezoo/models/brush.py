@@ -28,10 +28,12 @@ class WindowNorm(nn.Module):
 
     def _window_mean(self, x: Tensor) -> Tensor:
         cells = F.avg_pool2d(x, self.CELL)
+        if cells.is_cuda:  # some torch releases misplace padded pooling's channels-last gradient
+            cells = cells.contiguous()
         for box in self.BOXES:
             cells = F.avg_pool2d(cells, (box, 1), 1, (box // 2, 0), count_include_pad=False)
             cells = F.avg_pool2d(cells, (1, box), 1, (0, box // 2), count_include_pad=False)
-        return cells
+        return cells.contiguous(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor) -> Tensor:
         exact = x.float()

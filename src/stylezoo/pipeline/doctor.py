@@ -40,7 +40,7 @@ GPU_STEPS, CPU_STEPS = (10, 60), (1, 3)  # to warm up, and in all
 
 def _private(text: str) -> str:
     """Without credentials in URLs, or the user's name in paths."""
-    return re.sub(r"(?<=://)[^/\s]*@", "", text).replace(f"{Path.home()}/", "~/")
+    return re.sub(r"(?<=://)[^/\s]*@|\?\S+", "", text).replace(f"{Path.home()}/", "~/")
 
 
 class Examination:
@@ -49,11 +49,15 @@ class Examination:
     def __init__(self, workspace: Workspace | None, ranks: Ranks) -> None:
         self.workspace, self.ranks, self.failed = workspace, ranks, list[str]()
 
-    def check(self, title: str, attempt: Callable[[], str]) -> bool:
+    def check(self, title: str, attempt: Callable[[], str], together: bool = False) -> bool:
+        """If the ranks work `together`, one that fails ends the job: the rest would wait for it."""
         try:
             finding = True, attempt()
         except Exception as error:  # finding what breaks is the point
             finding = False, reason(error)[:300]
+            if together:
+                why = f"{title} failed on rank {self.ranks.index}: {finding[1]}"
+                raise StylezooError(_private(why)) from error
         findings = self.ranks.gather(finding)
         for passed, text in dict.fromkeys(findings) if self.ranks.main else ():
             who = [str(rank) for rank, each in enumerate(findings) if each == (passed, text)]
@@ -141,7 +145,7 @@ class Examination:
 def _examine(workspace: Workspace | None, ranks: Ranks) -> None:
     examination = Examination(workspace, ranks)
     examination.check("device", partial(describe, ranks.device))
-    examination.check("all-reduce", examination.all_reduce)
+    examination.check("all-reduce", examination.all_reduce, together=True)
     if workspace:
         examination.folder("the workspace", workspace.root)
         for name in ("runs", "zoo", "downloads"):
@@ -149,7 +153,7 @@ def _examine(workspace: Workspace | None, ranks: Ranks) -> None:
                 examination.folder(f"`{name}`", folder)
         examination.check("tracking", partial(examination.tracking, workspace))
     if examination.check("trunks", examination.trunks):
-        examination.check("training", examination.steps)
+        examination.check("training", examination.steps, together=True)
     ranks.leave()
     if examination.failed:
         raise StylezooError(f"these checks failed: {', '.join(examination.failed)}")

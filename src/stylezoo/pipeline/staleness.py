@@ -34,7 +34,8 @@ def _behind_links(source: Path) -> Iterator[Path]:
             yield from (here / name for name in sorted(files) if (here / name).exists())
 
 
-def _unseen(workspace: Workspace, source: Path) -> Iterable[Path]:
+def unseen_files(workspace: Workspace, source: Path) -> Iterable[Path]:
+    """The files of a source that lie beyond its own path."""
     pointer = read_pointer(source)
     return (
         local_shards(workspace, pointer)
@@ -51,7 +52,7 @@ def write_checked(workspace: Workspace) -> None:
         found = [
             (os.path.relpath(path, source), path.stat().st_size, path.stat().st_mtime_ns)
             for source in map(workspace.path, dict.fromkeys((data.train, data.held_out)))
-            for path in _unseen(workspace, source)
+            for path in unseen_files(workspace, source)
         ]
         write_text(workspace.checked / "data" / name, sha256_json(found))
         if found:

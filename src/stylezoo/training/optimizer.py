@@ -45,10 +45,11 @@ class Optimizer:
         betas: tuple[float, float] = BETAS,
     ) -> None:
         self.dtype, self.weight_decay, self.betas = dtype, weight_decay, betas
-        self.parameters: list[Tensor] = list(network.parameters())
+        trained = {name: x for name, x in network.named_parameters() if x.requires_grad}
+        self.parameters: list[Tensor] = list(trained.values())
         self.kernels: dict[str, list[Tensor]] = defaultdict(list)
         self.others: list[Tensor] = []
-        for name, parameter in network.named_parameters():
+        for name, parameter in trained.items():
             hidden = parameter.ndim == 4 and parameter.shape[1] >= 8 and not name.startswith("out.")
             group = self.kernels[str(tuple(parameter.shape))] if muon and hidden else self.others
             group.append(parameter)

@@ -11,6 +11,7 @@ from stylezoo.config.yaml import dump_yaml
 from stylezoo.files import read_json, sha256_json, write_json, write_text
 from stylezoo.locations import PACKAGE
 from stylezoo.pipeline.planning import find_parent
+from stylezoo.pipeline.staleness import unseen_files
 from stylezoo.zoo.writing import download
 
 SUBMISSION = "submission.json"
@@ -38,8 +39,9 @@ def settings_sha256(workspace: Workspace, name: str) -> str:
     return sha256_json([*(part.model_dump() for part in parts), str(workspace.zoo)])
 
 
-def fingerprint(source: Path) -> str:
-    files = sorted(path for path in [source, *source.rglob("*")] if path.is_file())
+def fingerprint(workspace: Workspace, source: Path) -> str:
+    paths = {source, *source.rglob("*"), *unseen_files(workspace, source)}
+    files = sorted(path for path in paths if path.is_file())
     return sha256_json(
         [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     )
@@ -93,7 +95,7 @@ def take_snapshot(
             if isinstance(pointer, ShardPointer) and not pointer.remote:  # relative to our root
                 anchored = pointer.model_dump() | {"shards": str(workspace.path(pointer.shards))}
                 write_text(Path(entry[split]), dump_yaml(anchored))
-            if data not in fresh_data:
-                sources[str(source)] = fingerprint(source)
+            if data not in fresh_data:  # a pointer has its original, and the copy that is read
+                sources |= {x: fingerprint(workspace, Path(x)) for x in {str(source), entry[split]}}
     write_text(folder / PARAMS, dump_yaml(values))
     return sources

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from stylezoo.config.params import POINTER_SUFFIXES
 from stylezoo.config.plan import read_plan
 from stylezoo.config.workspace import Workspace
 from stylezoo.errors import StylezooError, reason
@@ -46,8 +45,9 @@ def prepare_submission(snapshot: Workspace) -> None:
     for data in snapshot.params.data:
         if not snapshot.shards(data).exists():
             prepare(snapshot, data)
-    for source, submitted in submission.sources.items():
-        if Path(source).suffix not in POINTER_SUFFIXES and fingerprint(Path(source)) != submitted:
+    read = {path for data in snapshot.params.data.values() for path in (data.train, data.held_out)}
+    for source in sorted(read & submission.sources.keys()):
+        if fingerprint(snapshot, Path(source)) != submission.sources[source]:
             raise StylezooError(f"{source} has changed since it was submitted; submit again")
     _each(submission.models, lambda name: make_plan(snapshot, name))
 
@@ -110,7 +110,9 @@ def _hand_over_shards(
     for data in {workspace.recipes[name].data for name in unedited}:
         dataset = workspace.params.data[data]
         sources = map(workspace.path, (dataset.train, dataset.held_out))
-        same = all(submission.sources.get(str(path)) == fingerprint(path) for path in sources)
+        same = all(
+            submission.sources.get(str(path)) == fingerprint(workspace, path) for path in sources
+        )
         if same and f"prepare@{data}" in stale:
             shutil.rmtree(workspace.shards(data), ignore_errors=True)
             shutil.move(snapshot.shards(data), workspace.shards(data))
