@@ -17,7 +17,7 @@ UNEXPLAINED = 1  # grey levels, averaged over a few pixels
 
 
 def _camera(earlier: Array, now: Array) -> Array:
-    """The shift, turn and zoom that most corners share, if they span the picture. Otherwise no flow."""
+    """The shift, turn and zoom that most corners share, if they span the picture; else no flow."""
     size = size_of(now)
     still = np.zeros((*size, 2), np.float32)
     corners = cv2.goodFeaturesToTrack(now, 150, 0.003, max(size) / 24)
