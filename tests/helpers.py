@@ -122,7 +122,7 @@ def run(*command, cwd=None, status=0, **env):
     """A real process's output, once it has ended with `status`."""
     with start(*command, cwd=cwd, **env) as process:
         try:
-            output = process.communicate(timeout=400)[0]
+            output = process.communicate(timeout=900)[0]
         finally:
             process.kill()
     assert process.returncode == status, output

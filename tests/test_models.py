@@ -3,6 +3,8 @@ import torch
 import torch.nn.functional as F
 from helpers import photo, random_network
 
+import stylezoo
+from stylezoo.evaluation.steadiness import steadiness
 from stylezoo.images.color import luminance
 from stylezoo.images.statistics import tiler
 from stylezoo.images.tensors import to_tensor
@@ -104,3 +106,10 @@ def test_a_window_norm_has_the_same_gradient_on_a_gpu():
         return torch.autograd.grad(WindowNorm(8).to(device)(leaf), leaf, weights.to(device))[0]
 
     torch.testing.assert_close(gradient("cuda").cpu(), gradient("cpu"), atol=1e-4, rtol=0)
+
+
+def test_the_shipped_brush_is_steady_and_fits_float16():
+    paint = stylezoo.load("starry-night@v3", precision="float32")
+    worst = steadiness(paint, to_tensor(photo(960, 160, "berlin-cathedral")))
+    assert 0.5 < worst.growth <= 2 and 0 < worst.flat <= 6
+    assert worst.far_corner <= 0.5 and 1 < worst.activation <= 16_000

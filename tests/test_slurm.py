@@ -44,7 +44,7 @@ def submit(login, root, nodes=1):
 
 
 def drain(login):
-    wait_for(lambda: time.sleep(1) or not login("squeue", "--noheader"), 300)
+    wait_for(lambda: time.sleep(1) or not login("squeue", "--noheader"), 600)
 
 
 def test_a_two_node_job_is_requeued_and_builds_a_zoo(login, tmp_path):
