@@ -9,7 +9,7 @@ from stylezoo.files import read_json, sha256_json
 
 # Raise this whenever a recipe would train to other weights: every model is then trained afresh.
 # tests/test_training_version.py notices such a change.
-TRAINING_VERSION = 2
+TRAINING_VERSION = 3
 PLAN, STYLE, PARENT, LABEL = "plan.json", "style.png", "parent.safetensors", "label.json"
 PAINTING, PAINTING_SIDE = "painting.png", 768  # the style at the largest size that it is judged at
 

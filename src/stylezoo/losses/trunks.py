@@ -137,9 +137,11 @@ class ResNet18(Trunk):
 
 @cache
 def frozen_vgg(name: str, device: torch.device, dtype: torch.dtype) -> VGG:
-    return VGG.pretrained(name).frozen(device, dtype)
+    with torch.random.fork_rng(devices=[]):  # or a critic's first weights would depend on the cache
+        return VGG.pretrained(name).frozen(device, dtype)
 
 
 @cache
 def frozen_dino(device: torch.device, dtype: torch.dtype) -> Dino:
-    return Dino().frozen(device, dtype)
+    with torch.random.fork_rng(devices=[]):
+        return Dino().frozen(device, dtype)
