@@ -19,18 +19,19 @@ from stylezoo.images.tensors import to_tensor
 from stylezoo.training.step import Trainer
 
 RECORDED = Path(__file__).with_name("trained.json")
-KINDS = ("generator", "coarse", "fine")
+# An untrained coarse module magnifies rounding, so its later steps differ between processors.
+STEPS = {"generator": 3, "coarse": 1, "fine": 3}
 
 
 def fingerprint(kind, folder):
-    """With the kind's defaults, the first step's terms and how far three steps move the weights."""
+    """With the kind's defaults, the first step's terms and how far the weights move."""
     (folder / "photos").mkdir()
     for name in ("bison", "cow", "petra", "sheep"):
         photo(128, 96, name).save(folder / "photos" / f"{name}.png")
     shards, photos = folder / "shards", folder / "photos"
     make_shards(photos, photos, shards, held_out_count=1, short_side=96, credit="")
-    small = {"steps": 3, "batch": 2, "crop": 64, "precision": "float32", "learning_rate": 1e-3}
-    recipe = Recipe.model_validate(with_defaults({"kind": kind} | small))
+    small = {"batch": 2, "crop": 64, "precision": "float32", "learning_rate": 1e-3}
+    recipe = Recipe.model_validate(with_defaults({"kind": kind, "steps": STEPS[kind]} | small))
     trainer = Trainer(recipe, to_tensor(photo(96, 96, "jaguar")), Photos(shards, "train"))
 
     def weights():
@@ -43,7 +44,7 @@ def fingerprint(kind, folder):
     return sums | {"moved": moved.norm().item(), "weights": weights().norm().item()}
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", STEPS)
 def test_training_changes_only_with_its_version(kind, tmp_path):
     recorded = json.loads(RECORDED.read_text())
     assert recorded["version"] == TRAINING_VERSION
@@ -52,7 +53,7 @@ def test_training_changes_only_with_its_version(kind, tmp_path):
 
 if __name__ == "__main__":
     figures = {"version": TRAINING_VERSION}
-    for each in KINDS:
+    for each in STEPS:
         with tempfile.TemporaryDirectory() as scratch:
             figures[each] = fingerprint(each, Path(scratch))
     RECORDED.write_text(json.dumps(figures, indent=2) + "\n")
