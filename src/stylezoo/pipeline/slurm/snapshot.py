@@ -79,7 +79,7 @@ def take_snapshot(
             zoo, found = find_parent(workspace, parent, workspace.recipes[name].parent_sha256)
             for ancestor in zoo.lineage(found):  # the card gives the terms of them all
                 download(zoo, ancestor, folder / "zoo")  # the snapshot's shipped zoo
-    sources = {}
+    sources: dict[str, str] = {}
     values["data"] = {
         data: values["data"][data] for data in {workspace.recipes[name].data for name in names}
     }
