@@ -73,7 +73,7 @@ class Motion:
         left = error(aligned)
         if left[EDGE:-EDGE, EDGE:-EDGE].max() < 2 * UNEXPLAINED:
             return camera, camera
-        own = self.flow.calc(now_bytes, to_bytes(aligned), None)  # type: ignore[call-overload]
+        own = self.flow.calc(now_bytes, to_bytes(aligned), None)
         better = left > 1.5 * error(warped(aligned, own, cv2.INTER_CUBIC)) + UNEXPLAINED
         moving = cv2.morphologyEx(better.astype(np.float32), cv2.MORPH_CLOSE, np.ones((15, 15)))
         return camera + own * cv2.blur(moving, (5, 5))[..., None], camera
