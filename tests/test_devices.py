@@ -13,10 +13,10 @@ from stylezoo import StylezooError, parallel
 from stylezoo.pipeline.doctor import Examination
 from stylezoo.pipeline.launch import Placement, count_processes, run_on_ranks
 from stylezoo.pipeline.sweep import slots
+from stylezoo.tracking.record import Run
 from stylezoo.training import devices
 from stylezoo.training.graph import Graphed
 from stylezoo.training.ranks import Ranks
-from stylezoo.training.run import Run
 
 
 def with_gpus(monkeypatch, count):

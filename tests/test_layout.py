@@ -6,7 +6,7 @@ LAYERS = [
     "images config",
     "models",
     "zoo",
-    "inference losses data",
+    "inference losses data tracking",
     "training evaluation",
     "pipeline",
     "cli",

@@ -30,7 +30,7 @@ from stylezoo.config.workspace import Workspace
 from stylezoo.images.io import load_image
 from stylezoo.pipeline.evaluate import evaluate
 from stylezoo.pipeline.publish import publish
-from stylezoo.training.tracking import Store
+from stylezoo.tracking.store import Store
 from stylezoo.zoo.store import Zoo
 
 
@@ -124,7 +124,7 @@ def test_mlflow_has_the_runs_and_the_registry_and_its_ui_serves_them(built):
 def test_only_what_changed_runs_again(built):
     root, env = built
     assert stages_run(run("dvc", "repro", cwd=root, **env)) == []
-    for file, expected in (("cli/zoo.py", set()), ("training/tracking.py", {"style"})):
+    for file, expected in (("cli/zoo.py", set()), ("training/monitor.py", {"style"})):
         with (root / "src/stylezoo" / file).open("a") as source:
             source.write("# edited\n")
         assert {

@@ -22,7 +22,7 @@ from stylezoo.config.editing import editing
 from stylezoo.config.workspace import Workspace
 from stylezoo.images.io import load_image
 from stylezoo.pipeline.sync import sync
-from stylezoo.training.tracking import Store, tracking_uri
+from stylezoo.tracking.store import Store, tracking_uri
 
 
 @pytest.fixture(scope="module")

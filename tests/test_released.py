@@ -21,10 +21,11 @@ from stylezoo.images.io import load_image
 from stylezoo.images.tensors import to_tensor
 from stylezoo.inference.stylizer import Stylizer
 from stylezoo.models import ARCHITECTURES, dump_network
+from stylezoo.tracking.record import Run
+from stylezoo.tracking.replay import replay
+from stylezoo.tracking.store import Store
 from stylezoo.training.checkpoint import load_checkpoint
-from stylezoo.training.run import Run
 from stylezoo.training.step import Trainer
-from stylezoo.training.tracking import Store
 from stylezoo.zoo.store import Checkpoint, Zoo
 
 RELEASED = Path(__file__).with_name("released")
@@ -97,7 +98,7 @@ def test_released_shards_and_a_stopped_run_open_whole(stored):
     assert load_checkpoint(stopped.checkpoint, state)[0] == 21
     saved = load_file(stopped.checkpoint)
     assert saved.keys() == state.keys() and all(saved[key].equal(state[key]) for key in saved)
-    (store := Store(stored.root)).replay(stopped)
+    replay(store := Store(stored.root), stopped)
     (tracked,) = store.client.search_runs([store.experiment])
     assert tracked.info.status == "KILLED"
     assert tracked.data.metrics["train/total"] == pytest.approx(3.11885)

@@ -16,7 +16,7 @@ from stylezoo.config.editing import editing
 from stylezoo.files import sha256_file
 from stylezoo.pipeline.prefetch import fetch_trunks
 from stylezoo.pipeline.slurm.scripts import read_cluster
-from stylezoo.training.run import Run
+from stylezoo.tracking.record import Run
 from stylezoo.zoo.store import Zoo
 
 KEPT = ("PYTHONPATH", "HF_HOME", "HF_HUB_CACHE", "OMP_NUM_THREADS")

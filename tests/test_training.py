@@ -21,11 +21,12 @@ from stylezoo.data.stream import Photos, Stream
 from stylezoo.evaluation.metrics import refuse_degenerate
 from stylezoo.pipeline.evaluate import evaluate
 from stylezoo.pipeline.workspaces import add_models
+from stylezoo.tracking.record import Run
+from stylezoo.tracking.replay import replay
+from stylezoo.tracking.store import Store
 from stylezoo.training.crops import jittered, painting_crops
 from stylezoo.training.optimizer import Optimizer, orthogonalize
-from stylezoo.training.run import Run
 from stylezoo.training.step import Trainer, batches, new_network
-from stylezoo.training.tracking import Store
 
 TRAIN = ("env", "CUDA_VISIBLE_DEVICES=", "stylezoo", "stage", "train", "toy")  # on CPU ranks
 
@@ -172,7 +173,7 @@ def test_a_killed_run_resumes_to_the_same_weights_and_the_same_mlflow_run(tmp_pa
     with run_of(rough).record.open("a") as record:
         record.write('{"type": "tra')
     store = Store(rough.root)
-    store.replay(run_of(rough))
+    replay(store, run_of(rough))
 
     saved = run_of(rough).checkpoint.read_bytes()
     full_disk = run("bash", "-c", 'ulimit -f 500; exec "$@"', "-", *TRAIN, cwd=rough.root, status=1)
@@ -181,7 +182,7 @@ def test_a_killed_run_resumes_to_the_same_weights_and_the_same_mlflow_run(tmp_pa
 
     assert "resuming at step" in run(*TRAIN, cwd=rough.root)
     torch.testing.assert_close(weights(rough), weights(calm), atol=0, rtol=0)
-    store.replay(run_of(rough))
+    replay(store, run_of(rough))
     (tracked,) = store.client.search_runs([store.experiment])
     history = store.client.get_metric_history(tracked.info.run_id, "train/total")
     assert (tracked.info.status, sorted(m.step for m in history)) == (

@@ -9,8 +9,9 @@ from helpers import ROOT, add_version, git, make_workspace, photo, run, stages_r
 
 from stylezoo.config.editing import editing
 from stylezoo.images.io import load_image
-from stylezoo.training.run import Run
-from stylezoo.training.tracking import TRIAL_TAG, Store
+from stylezoo.tracking.record import Run
+from stylezoo.tracking.replay import TRIAL_TAG
+from stylezoo.tracking.store import Store
 from stylezoo.zoo.store import Zoo
 
 

@@ -48,7 +48,7 @@ def _follow_up(folder: Path, names: list[str] | None) -> None:
     try:
         from stylezoo.config.workspace import Workspace
         from stylezoo.pipeline.sync import sync
-        from stylezoo.training.tracking import in_background
+        from stylezoo.tracking.background import in_background
 
         if (workspace := Workspace.find()).zoo.resolve() == folder:
             with in_background(workspace, lambda store: sync(workspace, store, [], names)):

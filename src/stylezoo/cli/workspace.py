@@ -82,8 +82,8 @@ def sync() -> None:
     """Replay the local run records and the zoo into MLflow."""
     from stylezoo.config.workspace import Workspace
     from stylezoo.pipeline import sync as syncing
-    from stylezoo.training.run import Run
-    from stylezoo.training.tracking import Store
+    from stylezoo.tracking.record import Run
+    from stylezoo.tracking.store import Store
 
     workspace = Workspace.find()
     runs = Run.all(workspace.runs)
@@ -98,7 +98,7 @@ def sync() -> None:
 def ui(port: int = 5000) -> None:
     """Open the MLflow UI on this workspace's store."""
     from stylezoo.config.workspace import workspace_root
-    from stylezoo.training.tracking import Store, registry_uri, tracking_uri
+    from stylezoo.tracking.store import Store, registry_uri, tracking_uri
 
     root = workspace_root()
     sync()

@@ -30,9 +30,10 @@ from stylezoo.locations import HOME, STARTER
 from stylezoo.losses.pretrained import DEFAULT_TRUNKS
 from stylezoo.pipeline.launch import Placement, count_processes, run_on_ranks
 from stylezoo.pipeline.prefetch import fetch_trunks, needed_trunks
+from stylezoo.tracking.background import may_track
+from stylezoo.tracking.store import Store, is_local, tracking_uri
 from stylezoo.training.ranks import Ranks
 from stylezoo.training.step import Trainer
-from stylezoo.training.tracking import Store, is_local, may_track, tracking_uri
 
 LEAST_FREE_BYTES = 10**9
 GPU_STEPS, CPU_STEPS = (10, 60), (1, 3)  # to warm up, and in all

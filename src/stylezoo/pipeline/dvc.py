@@ -10,7 +10,7 @@ from stylezoo.config.plan import read_plan
 from stylezoo.config.workspace import Workspace
 from stylezoo.config.yaml import read_yaml
 from stylezoo.errors import StylezooError
-from stylezoo.training.run import Run
+from stylezoo.tracking.record import Run
 
 AFTER_PLANNING = ("train", "evaluate", "publish")
 

@@ -10,7 +10,7 @@ from stylezoo.errors import StylezooError
 from stylezoo.files import read_json, write_bytes, write_json
 from stylezoo.images.io import load_image
 from stylezoo.progress import say
-from stylezoo.training.run import TRAINING, Run
+from stylezoo.tracking.record import TRAINING, Run
 from stylezoo.zoo import writing
 from stylezoo.zoo.index import PREVIEW, WEIGHTS
 from stylezoo.zoo.store import Checkpoint

@@ -12,8 +12,9 @@ from stylezoo.pipeline.gallery import refresh_gallery
 from stylezoo.pipeline.staleness import stay_stale
 from stylezoo.pipeline.sync import sync
 from stylezoo.progress import say
-from stylezoo.training.run import Run
-from stylezoo.training.tracking import TRIAL_TAG, in_background
+from stylezoo.tracking.background import in_background
+from stylezoo.tracking.record import Run
+from stylezoo.tracking.replay import TRIAL_TAG, replay
 from stylezoo.zoo import writing
 from stylezoo.zoo.index import PREVIEW
 from stylezoo.zoo.repair import undo_apply
@@ -23,7 +24,7 @@ from stylezoo.zoo.store import Zoo
 def _track_trial(workspace: Workspace, name: str, run: Run) -> None:
     if run.finished:
         run.log("trial", tags={TRIAL_TAG: workspace.trial})
-    with in_background(workspace, lambda store: store.replay(run)):
+    with in_background(workspace, lambda store: replay(store, run)):
         stay_stale(workspace, workspace.receipt(name))
     how = f"run `dvc exp apply {workspace.trial}`, then `dvc repro`"
     say(f"{name}: a trial publishes nothing; to publish it, {how}")

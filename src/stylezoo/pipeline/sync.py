@@ -1,10 +1,11 @@
 """Bringing MLflow up to date with the records: the runs, and the zoo."""
 
 from stylezoo.config.workspace import Workspace
-from stylezoo.training.run import Run
-from stylezoo.training.tracking import Store
+from stylezoo.tracking.record import Run
+from stylezoo.tracking.registry import Mirror
+from stylezoo.tracking.replay import replay
+from stylezoo.tracking.store import Store
 from stylezoo.zoo.index import INDEX
-from stylezoo.zoo.registry import Mirror
 
 
 def sync(
@@ -12,7 +13,7 @@ def sync(
 ) -> None:
     """Replay these runs into MLflow, and mirror these models of the zoo, or all of them."""
     for run in runs:
-        store.replay(run)
+        replay(store, run)
     if (workspace.zoo / INDEX).exists():
         with store.lock, Mirror(workspace.zoo, store.client, store.run_for) as mirror:
             mirror.update(names)

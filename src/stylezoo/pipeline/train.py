@@ -12,7 +12,7 @@ from stylezoo.files import atomic
 from stylezoo.pipeline.launch import Placement, count_processes, run_on_ranks
 from stylezoo.pipeline.planning import checked_plan
 from stylezoo.progress import say
-from stylezoo.training.run import Run
+from stylezoo.tracking.record import Run
 
 if TYPE_CHECKING:
     from stylezoo.training.ranks import Ranks

@@ -17,12 +17,13 @@ from stylezoo.images.io import load_image
 from stylezoo.images.tensors import to_tensor
 from stylezoo.models.layers import Network
 from stylezoo.progress import progress, say
+from stylezoo.tracking.background import in_background
+from stylezoo.tracking.record import Run
+from stylezoo.tracking.replay import replay
 from stylezoo.training.checkpoint import load_checkpoint, save_checkpoint
 from stylezoo.training.monitor import Monitor
 from stylezoo.training.ranks import Ranks
-from stylezoo.training.run import Run
 from stylezoo.training.step import Trainer
-from stylezoo.training.tracking import in_background
 
 GPU_STEPS_PER_SYNC = 25  # the host waits for a GPU only this often
 
@@ -45,7 +46,7 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
             say(f"{name}: {'resuming' if start else 'starting'} at step {start} of {recipe.steps}")
             held_out = Photos(workspace.shards(recipe.data), "held_out").squares(256, limit=8)
             monitor = Monitor(run, name, plan, trainer, held_out.to(ranks.device), ranks.count)
-            stack.enter_context(in_background(workspace, lambda store: store.replay(run)))
+            stack.enter_context(in_background(workspace, lambda store: replay(store, run)))
             stack.enter_context(_recording_failure(run))
         stack.enter_context(ranks.deferring_signals())
         report = stack.enter_context(progress(name, recipe.steps, quiet=not ranks.main))

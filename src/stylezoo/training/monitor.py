@@ -19,7 +19,7 @@ from stylezoo.losses.heads import FITTED
 from stylezoo.losses.pretrained import trunk_file
 from stylezoo.models import dump_network
 from stylezoo.models.noise import Noise
-from stylezoo.training.run import LOSSES, TRAINING, Run, current_commit
+from stylezoo.tracking.record import LOSSES, TRAINING, Run, current_commit
 from stylezoo.training.step import Trainer
 from stylezoo.zoo.index import WEIGHTS
 

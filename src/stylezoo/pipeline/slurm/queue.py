@@ -10,7 +10,7 @@ from stylezoo.config.workspace import Workspace
 from stylezoo.errors import StylezooError
 from stylezoo.files import read_json
 from stylezoo.pipeline.slurm.snapshot import SUBMISSION, Submission, read_submission
-from stylezoo.training.run import Run
+from stylezoo.tracking.record import Run
 
 CANCELLED = "cancelled"
 

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from stylezoo.config.schema import Strict, validate
 from stylezoo.config.yaml import read_yaml
 from stylezoo.locations import HOME
-from stylezoo.training.run import current_commit
+from stylezoo.tracking.record import current_commit
 
 # These go on #SBATCH lines, which know nothing of the shell's quoting.
 Word = Annotated[str, Field(pattern=r"^[\w.,:/+=&|@\[\]-]+$")]

@@ -25,7 +25,7 @@ from stylezoo.pipeline.slurm.snapshot import (
 )
 from stylezoo.pipeline.train import collect
 from stylezoo.progress import say
-from stylezoo.training.run import Run
+from stylezoo.tracking.record import Run
 
 
 def _each(names: list[str], work: Callable[[str], None]) -> list[str]:
