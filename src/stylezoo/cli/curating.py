@@ -105,6 +105,22 @@ def remove(
 
 
 @commands.command()
+def push(
+    address: Annotated[str, Argument(metavar="hf://USER/REPO")],
+    public: Annotated[
+        bool, Option("--public", help="Let anyone read a new repository; it is private otherwise.")
+    ] = False,
+    zoo: ZooLocation = None,
+) -> None:
+    """Upload your own zoo to the Hugging Face Hub, keeping what is there already."""
+    from stylezoo.zoo.hub.pushing import push
+
+    own = open_zoo(zoo).top  # not the shipped models beneath it
+    for note in push(own, address, public):
+        print(note)
+
+
+@commands.command()
 def repair(
     keep: Annotated[
         str | None, Option(metavar="REVISION", help="The branch whose versions keep their numbers.")

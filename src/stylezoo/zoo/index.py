@@ -130,10 +130,25 @@ class Index:
     def last_number(self, name: str) -> int:
         return max([0, *self.withdrawals(name), *(entry.version for entry in self.versions(name))])
 
+    def withdrawal_of(self, entry: Entry) -> dict[str, str] | None:
+        """The hashes kept of these weights, if they were withdrawn under any number."""
+        withdrawals = self.withdrawals(entry.name).values()
+        return next((hashes for hashes in withdrawals if hashes["sha256"] == entry.sha256), None)
+
     def accounts_for(self, entry: Entry) -> bool:
         """Whether these weights are here under any number, or were withdrawn."""
-        hashes = [hashes["sha256"] for hashes in self.withdrawals(entry.name).values()]
-        return entry.sha256 in hashes + [each.sha256 for each in self.versions(entry.name)]
+        listed = (each.sha256 for each in self.versions(entry.name))
+        return entry.sha256 in listed or bool(self.withdrawal_of(entry))
+
+    def withdraw(self, entry: Entry, tensors_sha256: str) -> None:
+        """If it was the champion, the version before it takes over, or else the one after."""
+        self.withdrawn[entry.ref] = {"sha256": entry.sha256, "tensors_sha256": tensors_sha256}
+        self.entries.remove(entry)
+        if self.is_champion(entry):
+            del self.champions[entry.name]
+            if left := [each.version for each in self.versions(entry.name)]:
+                earlier = (number for number in left if number < entry.version)
+                self.champions[entry.name] = max(earlier, default=left[0])
 
     def all_champions(self) -> list[Entry]:
         return [self.find(name) for name in sorted(self.champions)]

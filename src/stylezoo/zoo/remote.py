@@ -19,6 +19,8 @@ from stylezoo.zoo.store import Zoo
 WEIGHTS_LIMITS, OTHER_LIMITS = (256, 600), (32, 60)
 RETRY_SECONDS = (0.5, 2)
 PASSING_STATUSES = (429, 500, 502, 503, 504)
+LOG_IN = "run `hf auth login`, or set HF_TOKEN"
+HIDDEN_ON_HUB = f"it is not there, or it is private; if so, {LOG_IN}"
 
 
 def _check_size(size: int, megabytes: int) -> None:
@@ -76,7 +78,9 @@ class RemoteZoo(Zoo):
             _check_size(filesystem.size(inner) or 0, megabytes)
             return bytes(filesystem.cat_file(inner))
         except Exception as error:  # each of fsspec's back ends raises its own
-            why = "it is not there" if isinstance(error, FileNotFoundError) else reason(error)[:160]
+            why = reason(error)[:160]
+            if isinstance(error, FileNotFoundError):
+                why = HIDDEN_ON_HUB if url.startswith("hf://") else "it is not there"
             raise StylezooError(f"cannot read {path} from {self}: {why}") from error
 
     def _keep(self, path: Path, data: bytes) -> None:

@@ -87,12 +87,11 @@ def _settle(folder: Path, index: Index, claims: list[Claim]) -> Iterator[Change]
         if taken and index.accounts_for(entry):
             continue
         files = _files(entry, [here, *(each for each, claimed in claims if claimed == entry)])
-        withdrawals = {each["sha256"]: each for each in index.withdrawals(entry.name).values()}
         if taken:
             if files:
                 displaced.append((zoo, entry, files))
-        elif entry.sha256 in withdrawals:
-            index.withdrawn[entry.ref] = withdrawals[entry.sha256]
+        elif withdrawal := index.withdrawal_of(entry):
+            index.withdrawn[entry.ref] = withdrawal
             yield entry, {}, f"withdrew {entry.ref}, whose weights were withdrawn elsewhere"
         elif files or entry in listed:  # a damaged one keeps its place, for a copy to fill
             index.entries.append(entry)

@@ -88,6 +88,11 @@ class Zoo:
         """The single zoos that make this one, the topmost first."""
         return [self]
 
+    @property
+    def top(self) -> "Zoo":
+        """The layer that commands change."""
+        return self
+
     def layer_of(self, entry: Entry) -> "Zoo":
         return next(layer for layer in self.layers if entry in layer.index.entries)
 
@@ -197,6 +202,12 @@ class LayeredZoo(Zoo):
     @property
     def layers(self) -> list[Zoo]:
         return self._layers
+
+    @property
+    def top(self) -> Zoo:
+        if not Path(self.location, INDEX).exists():
+            raise StylezooError(f"nothing was published to {self} yet; name another with --zoo")
+        return Zoo(self.location)
 
     @cached_property
     def index(self) -> Index:

@@ -1,7 +1,6 @@
 """Changing a zoo in a folder. Replacing index.json is the one step that makes a change real."""
 
 import itertools
-import json
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +10,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock
 
 from stylezoo.errors import StylezooError
-from stylezoo.files import atomic, sha256_file, write_json
+from stylezoo.files import atomic, json_bytes, sha256_file, write_json
 from stylezoo.zoo.index import (
     CARD,
     CONFIG,
@@ -63,7 +62,7 @@ def drafted(
     """The version that a whole config describes, and its files."""
     files = {
         WEIGHTS: weights,
-        CONFIG: json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n",
+        CONFIG: json_bytes(config),
         CARD: model_card(config).encode(),
         PREVIEW: preview,
     }
@@ -141,20 +140,13 @@ def bury(folder: Path, index: Index, ref: str) -> None:
 
 
 def withdraw(folder: Path, ref: str) -> None:
-    """If it was the champion, the version before it takes over, or else the one after."""
     with locked(folder) as index:
         if ref not in index.withdrawn or any(each.ref == ref for each in index.entries):
             entry = index.find(ref)
             tensors = entry.sha256  # all that is known of it, if its file is lost
             with suppress(StylezooError):
                 tensors = tensors_sha256(Zoo(folder).read(entry, WEIGHTS))
-            index.withdrawn[ref] = {"sha256": entry.sha256, "tensors_sha256": tensors}
-            index.entries.remove(entry)
-            if index.is_champion(entry):
-                del index.champions[entry.name]
-                if left := [each.version for each in index.versions(entry.name)]:
-                    earlier = (number for number in left if number < entry.version)
-                    index.champions[entry.name] = max(earlier, default=left[0])
+            index.withdraw(entry, tensors)
             write_json(folder / INDEX, index.dump())
         bury(folder, index, ref)
 
