@@ -18,6 +18,7 @@ from stylezoo.losses.pretrained import trunk_file
 from stylezoo.losses.terms import Lesson
 from stylezoo.losses.terms.palette import cell_colors
 from stylezoo.losses.trunks import VGG
+from stylezoo.losses.winograd import Winograd
 from stylezoo.pipeline.prefetch import fetch_trunks
 
 PHOTO, STYLE = to_tensor(photo(64, 64)), to_tensor(photo(64, 64, "jaguar"))
@@ -196,3 +197,15 @@ def test_trunks_load_from_a_prefetched_folder(tmp_path, monkeypatch):
     assert trunk_file("resnet18") == tmp_path / "resnet18" / "model.safetensors"
     with pytest.raises(StylezooError, match="stylezoo prefetch vgg16"):
         trunk_file("vgg16")
+
+
+@pytest.mark.parametrize("size", [(8, 12), (1, 1), (7, 10)])
+def test_winograd_equals_the_convolution_and_its_gradient(size):
+    torch.manual_seed(0)
+    conv, x = torch.nn.Conv2d(5, 7, 3, padding=1), torch.randn(2, 5, *size, requires_grad=True)
+    direction = torch.randn(2, 7, *size)
+    ours, theirs = (
+        (y, *torch.autograd.grad(y, x, direction))
+        for y in (Winograd(conv)(x).relu_(), conv(x).relu())
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)

@@ -10,6 +10,7 @@ from stylezoo.config.schema import Strict, merged
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Layer = Annotated[str, Field(pattern=r"^relu([12]_[12]|[345]_[1-4])$")]
+SMALLEST_CROP = 64
 
 
 class Weights(Strict):
@@ -62,7 +63,8 @@ class Recipe(Strict):
     data: str
     steps: int = Field(ge=1)
     batch: int = Field(ge=1)
-    crop: int = Field(ge=64, le=2048)
+    crop: int = Field(ge=SMALLEST_CROP, le=2048)
+    first_crop: float = Field(default=1, gt=0, le=1)
     jitter: int = Field(default=0, ge=0, le=64)
     zoom: float = Field(default=1, ge=1, le=8)
     flat: Share = 0
@@ -74,6 +76,11 @@ class Recipe(Strict):
     parent: str | None = Field(default=None, pattern=r"^[a-z][a-z0-9_-]*@v[1-9][0-9]*$")
     parent_sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
     loss: Loss
+
+    def crop_at(self, step: int) -> int:
+        """Early steps learn as much from small crops, which cost far less."""
+        shortfall = self.crop * (1 - self.first_crop) * (1 - (step / self.steps) ** 2)
+        return max(SMALLEST_CROP, self.crop - 16 * round(shortfall / 16))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from stylezoo.losses.pretrained import trunk_file
+from stylezoo.losses.winograd import Winograd
 
 Features = dict[str, Tensor]
 
@@ -68,6 +69,15 @@ class VGG(Trunk):
         indices = sorted({int(key.split(".")[1]) for key in state if key.startswith("features.")})
         for index, conv in zip(indices, self.convs.values(), strict=True):
             conv.load_state_dict({k: state[f"features.{index}.{k}"] for k in ("weight", "bias")})
+
+    def frozen(self, device: torch.device, dtype: torch.dtype) -> Self:
+        super().frozen(device, dtype)
+        if device.type == "cpu" and dtype == torch.float32:
+            # Narrower layers lose the gain to copying tiles, and the last block to reading kernels.
+            for name, conv in self.convs.items():
+                if isinstance(conv, nn.Conv2d) and conv.in_channels >= 128 and name < "relu5":
+                    self.convs[name] = Winograd(conv)
+        return self
 
     def forward(self, images: Tensor, layers: Collection[str]) -> Features:
         """The named layers from one pass, which stops at the deepest of them."""

@@ -124,7 +124,10 @@ class Trainer:
         self.rate.fill_(self.recipe.learning_rate * rate_at(index, self.recipe.steps))
         dice = np.random.default_rng([self.recipe.seed, 3, index]).random(self.dice.shape, "f")
         self.dice.copy_(torch.from_numpy(dice), non_blocking=True)
-        self._run(*(x.to(self.device, non_blocking=True) for x in (pixels, noise)))
+        side = self.recipe.crop_at(index) + self.recipe.jitter
+        self._run(
+            *(x.to(self.device, non_blocking=True)[..., :side, :side] for x in (pixels, noise))
+        )
         return index + 1
 
     @property
@@ -136,7 +139,7 @@ class Trainer:
         self._run = self._update
 
     def _cut(self, images: Tensor) -> Tensor:
-        return jittered(images, self.recipe.crop, self.dice[0, :2])
+        return jittered(images, images.shape[2] - self.recipe.jitter, self.dice[0, :2])
 
     def _paint(self, photos: Tensor, noise: Tensor) -> Tensor:
         mixed = self.dtype != torch.float32
@@ -151,12 +154,13 @@ class Trainer:
     def _update(self, pixels: Tensor, noise: Tensor) -> None:
         photos = to_float(pixels).contiguous(memory_format=torch.channels_last)
         objective, share = self.objective, self.stream.share
+        seen = self._cut(photos)
         crops = objective.view_of_painting(
-            partial(painting_crops, side=self.recipe.crop, dice=self.dice[1:])
+            partial(painting_crops, side=seen.shape[2], dice=self.dice[1:])
         )
         slots, batch = self.stream.slots, self.recipe.batch
         lesson = Lesson(photos, noise, self._paint, slots, batch, self.overall, crops)
-        targets = objective.targets(self._cut(photos))
+        targets = objective.targets(seen)
         terms, own = objective.teach(self._paint(photos, noise), targets, lesson)
 
         parts = [share * torch.stack([*terms.values(), *own.values()]).detach()]
