@@ -16,17 +16,12 @@ launch:
 # Overrides for every model, such as `steps: 2000`.
 train: {}
 
-# Each source is a folder, a zip, or a pointer as in pipelines/downloads.
+# Each source is a folder, a zip, webdataset shards, or a pointer as in pipelines/downloads.
 data:
-  coco:
+  photos:
     train: src/stylezoo/starter/photos
     held_out: src/stylezoo/starter/photos
     held_out_count: 8
-  div2k:
-    train: src/stylezoo/starter/photos
-    held_out: src/stylezoo/starter/photos
-    held_out_count: 8
-    size: 384
 
 # `stylezoo add NAME IMAGE` adds one.
 models:

@@ -106,7 +106,7 @@ def pipeline(inputs: Inputs) -> None:
         )
         time_command(
             f"Sharding {count:,} photos",
-            "stylezoo stage prepare coco",
+            "stylezoo stage prepare photos",
             here,
             count // cores(),
             "photos/s a core",

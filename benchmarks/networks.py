@@ -16,7 +16,7 @@ from stylezoo.hardware import reuse_freed_memory, synchronize
 from stylezoo.inference.stylizer import Stylizer
 from stylezoo.models import dump_network
 from stylezoo.models.generators import Johnson
-from stylezoo.training.optimize import PixelDescent
+from stylezoo.training.pixel_descent import PixelDescent
 from stylezoo.training.step import batches
 
 SIZES = ((256, 256), (512, 512), (637, 477), (1024, 1024), (1201, 901), (2048, 2048))

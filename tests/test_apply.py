@@ -21,7 +21,7 @@ from stylezoo.inference.jobs import plan_jobs
 from stylezoo.inference.sheet import GAP, LABEL
 from stylezoo.losses.objective import Objective
 from stylezoo.models import load_network
-from stylezoo.training.optimize import PixelDescent
+from stylezoo.training.pixel_descent import PixelDescent
 
 ONE = {"fire": ""}
 

@@ -156,6 +156,15 @@ def test_profiles_swap_their_entries_and_keep_the_users(tmp_path):
     assert "# `stylezoo add NAME IMAGE` adds one." in (tmp_path / "params.yaml").read_text()
 
 
+def test_models_train_on_the_dataset_photos_unless_their_kinds_usual_one_is_there(tmp_path):
+    init(tmp_path)
+    assert {recipe.data for recipe in Workspace(tmp_path).recipes.values()} == {"photos"}
+    with editing(tmp_path) as values:
+        values["data"]["div2k"] = dict(values["data"]["photos"])
+    used = {recipe.kind: recipe.data for recipe in Workspace(tmp_path).recipes.values()}
+    assert used == {"generator": "photos", "coarse": "div2k", "fine": "div2k"}
+
+
 def test_the_committed_params_hold_their_profiles_entries():
     params = read_yaml(ROOT / "params.yaml")
     profile = read_profile(ROOT, params["profile"])

@@ -199,6 +199,16 @@ def test_trunks_load_from_a_prefetched_folder(tmp_path, monkeypatch):
         trunk_file("vgg16")
 
 
+def test_other_weights_in_a_trunks_place_are_refused(tmp_path, monkeypatch):
+    fetch_trunks(["resnet18"], tmp_path)
+    with (tmp_path / "resnet18" / "model.safetensors").open("r+b") as file:
+        file.seek(-4, 2)
+        file.write(bytes(4))
+    monkeypatch.setenv("STYLEZOO_TRUNKS", str(tmp_path))
+    with pytest.raises(StylezooError, match="not the resnet18 that stylezoo uses; delete it"):
+        trunk_file("resnet18")
+
+
 @pytest.mark.parametrize("size", [(8, 12), (1, 1), (7, 10)])
 def test_winograd_equals_the_convolution_and_its_gradient(size):
     torch.manual_seed(0)

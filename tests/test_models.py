@@ -8,6 +8,7 @@ from stylezoo.evaluation.steadiness import steadiness
 from stylezoo.images.color import luminance
 from stylezoo.images.statistics import tiler
 from stylezoo.images.tensors import to_tensor
+from stylezoo.inference.banding import band
 from stylezoo.models import ARCHITECTURES
 from stylezoo.models.brush import WindowNorm
 from stylezoo.models.generators import Notch
@@ -80,12 +81,14 @@ def test_the_notch_removes_a_grid_and_keeps_the_picture():
     assert (filtered - picture)[..., 11:-11, 11:-11].abs().max() < 1 / 255
 
 
-def test_bands_of_rows_give_the_plain_result(monkeypatch):
-    network, image = random_network("fire"), to_tensor(photo(40, 420))
-    plain = network(image, image)
-    monkeypatch.setattr("stylezoo.models.generators.BAND_BYTES", 1)
+@pytest.mark.parametrize("architecture", ["fire", "brush"])
+def test_bands_of_rows_give_the_plain_result(monkeypatch, architecture):
+    network, image = random_network(architecture), to_tensor(photo(48, 432))
+    plain = network(image, image[:, :1])
+    monkeypatch.setattr("stylezoo.inference.banding.BAND_BYTES", 1)
+    band(network)
     with torch.no_grad():
-        torch.testing.assert_close(network(image, image), plain, atol=1e-4, rtol=0)
+        torch.testing.assert_close(network(image, image[:, :1]), plain, atol=1e-4, rtol=0)
 
 
 def test_the_notch_passes_its_true_gradient_at_the_border():

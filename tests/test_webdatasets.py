@@ -159,3 +159,11 @@ def test_the_full_profile_tells_its_cost_and_a_small_disk_is_refused(workspace, 
     with pytest.raises(StylezooError, match=r"needs about 3\d\.\d GB .* has 10\.0 GB free"):
         check(Workspace(workspace))
     assert not (workspace / "downloads").exists()
+
+
+def test_a_download_of_uncounted_photos_still_reserves_room_for_their_shards(workspace):
+    (workspace / "far.yaml").write_text(
+        f"{{url: http://127.0.0.1/a.zip, sha256: {'a' * 64}, bytes: 900}}"
+    )
+    costs = costs_of(ready := with_source(workspace, "far.yaml"), ["toy"])
+    assert (costs.disk[ready.downloads], costs.disk[workspace]) == (900, 1800)

@@ -15,7 +15,7 @@ from stylezoo.images.color import GUIDED_RADIUS, guided_filter, luminance
 from stylezoo.images.tensors import to_image, to_tensor
 from stylezoo.inference.stylizer import Stylizer
 from stylezoo.pipeline.shipped import shipped_models
-from stylezoo.training.optimize import PixelDescent
+from stylezoo.training.pixel_descent import PixelDescent
 
 FOLDER, SIDE = OUT / "durand", 320
 PAIR = [PARAMS["durand"]["coarse"], PARAMS["durand"]["fine"]]

@@ -64,7 +64,7 @@ stages:
       - ${src}/inference
       - ${src}/losses
       - ${src}/models
-      - ${src}/training/optimize.py
+      - ${src}/training/pixel_descent.py
     params: [durand]
     outs:
       - ${out}/durand: {cache: false}

@@ -1,7 +1,6 @@
 # Embedded photos and styles, and one model of each kind, sized for two CPU cores.
 data:
-  coco: {train: src/stylezoo/starter/photos, held_out: src/stylezoo/starter/photos, held_out_count: 8}
-  div2k: {train: src/stylezoo/starter/photos, held_out: src/stylezoo/starter/photos, held_out_count: 8, size: 384}
+  photos: {train: src/stylezoo/starter/photos, held_out: src/stylezoo/starter/photos, held_out_count: 8}
 
 train:
   generator: {steps: 500, batch: 3, crop: 128}

@@ -39,9 +39,9 @@ def link_package(root: Path) -> None:
         link.symlink_to(PACKAGE, target_is_directory=True)
 
 
-def expanded(text: str) -> Path:
-    """A path from a settings file, with `~` and `$VARIABLE` read as a shell would."""
-    return Path(os.path.expandvars(text)).expanduser()
+def expanded(text: str) -> str:
+    """A setting, with `~` and `$VARIABLE` read as a shell would."""
+    return os.path.expanduser(os.path.expandvars(text))  # noqa: PTH111
 
 
 def cache_folder() -> Path:

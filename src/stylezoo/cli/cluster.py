@@ -115,13 +115,11 @@ def prefetch(
 ) -> None:
     """Download the pretrained trunks, and a workspace's archives, for offline nodes."""
     from stylezoo.config.workspace import Workspace
-    from stylezoo.losses.pretrained import DEFAULT_TRUNKS, REPOSITORIES
+    from stylezoo.losses.pretrained import DEFAULT_TRUNKS, TRUNKS
     from stylezoo.pipeline.prefetch import fetch_pointers, fetch_trunks, needed_trunks
 
-    if unknown := set(trunks or []) - set(REPOSITORIES):
-        raise StylezooError(
-            f"there is no trunk {min(unknown)}; choose from {', '.join(REPOSITORIES)}"
-        )
+    if unknown := set(trunks or []) - set(TRUNKS):
+        raise StylezooError(f"there is no trunk {min(unknown)}; choose from {', '.join(TRUNKS)}")
     if not trunks and find_workspace():
         workspace = Workspace.find()
         fetch_pointers(workspace, workspace.models(None))

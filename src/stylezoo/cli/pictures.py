@@ -190,7 +190,7 @@ def optimize(
     styles = [load_style(path, style_size) for path in paths]
     from stylezoo.hardware import pick_device, reuse_freed_memory
     from stylezoo.images.tensors import to_image, to_tensor
-    from stylezoo.training.optimize import PixelDescent
+    from stylezoo.training.pixel_descent import PixelDescent
 
     reuse_freed_memory()
     tensors = [to_tensor(each).to(pick_device(device)) for each in (opaque(image), *styles)]

@@ -122,9 +122,9 @@ ALL_SCALES_LOSS = {
     "style_layers": ["relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1"],
 }
 
+USUAL_DATA = {"generator": "coco", "coarse": "div2k", "fine": "div2k"}  # as in the papers
 _GENERATOR = {
     "preset": "balanced",
-    "data": "coco",
     "steps": 20000,
     "batch": 8,
     "crop": 256,
@@ -143,7 +143,7 @@ _GENERATOR = {
         "tv": 4.0,
     },
 }
-_MODULE = {"preset": "abstract", "data": "div2k", "steps": 4000, "batch": 6, "crop": 356}
+_MODULE = {"preset": "abstract", "steps": 4000, "batch": 6, "crop": 356}
 KINDS: dict[str, dict[str, Any]] = {
     "generator": _GENERATOR,
     "coarse": _MODULE | {"loss": COARSE_LOSS | {"style": 4.0, "palette": 3.0, "tv": 15.0}},
@@ -163,4 +163,5 @@ def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     defaults = KINDS.get(variant(kind, texture), _GENERATOR)  # validation names a wrong kind
     preset = PRESETS.get(str(settings.get("preset", defaults["preset"])), {})
     architecture = next(iter(architectures_of(kind, texture)), "")
-    return merged(defaults, {"architecture": architecture, "loss": preset}, settings)
+    usual = {"architecture": architecture, "data": USUAL_DATA.get(str(kind), ""), "loss": preset}
+    return merged(defaults, usual, settings)

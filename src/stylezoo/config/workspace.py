@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from stylezoo.config.params import Label, Params, Profile
-from stylezoo.config.recipe import Recipe, with_defaults
+from stylezoo.config.recipe import USUAL_DATA, Recipe, with_defaults
 from stylezoo.config.schema import merged, validate
 from stylezoo.config.yaml import read_yaml
 from stylezoo.errors import StylezooError
 from stylezoo.locations import expanded, find_workspace
 
 PARAMS = "params.yaml"
+OWN_DATA = "photos"  # what a model trains on where its kind's usual dataset is not set up
 
 
 def workspace_root() -> Path:
@@ -62,6 +63,8 @@ class Workspace:
         own = {key: value for key, value in entry.items() if key not in Label.model_fields}
         kind: Any = str(own.get("kind", "generator"))
         shared = merged(self.profile.train.get(kind, {}), self.params.train)
+        if USUAL_DATA.get(kind) not in self.params.data:
+            shared = {"data": OWN_DATA} | shared
         where = (PARAMS, "models", name)
         try:
             recipe = validate(Recipe, with_defaults(merged(shared, own)), *where, also=Label)

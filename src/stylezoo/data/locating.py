@@ -19,7 +19,7 @@ from stylezoo.locations import expanded
 MOST_SHARDS = 100_000
 
 
-def _expanded(pattern: str) -> list[str]:
+def _without_braces(pattern: str) -> list[str]:
     ranges = re.findall(r"\{(-?\d+)\.\.(-?\d+)", pattern)  # braceexpand holds each in memory
     if math.prod(abs(int(last) - int(first)) + 1 for first, last in ranges) > MOST_SHARDS:
         raise StylezooError(f"{pattern} names over {MOST_SHARDS:,} shards; take a part of them")
@@ -31,7 +31,9 @@ def _expanded(pattern: str) -> list[str]:
 
 def shard_downloads(workspace: Workspace, pointer: ShardPointer) -> dict[str, Path]:
     """Where each URL is kept. A shard keeps its place whichever pattern names it."""
-    parts = {url: urlsplit(url) for url in _expanded(pointer.shards)} if pointer.remote else {}
+    parts = (
+        {url: urlsplit(url) for url in _without_braces(pointer.shards)} if pointer.remote else {}
+    )
     return {
         url: workspace.downloads
         / f"{sha256_json([part.hostname, part.port, part.path, part.query])[:12]}"
@@ -41,7 +43,7 @@ def shard_downloads(workspace: Workspace, pointer: ShardPointer) -> dict[str, Pa
 
 
 def local_shards(workspace: Workspace, pointer: ShardPointer) -> list[Path]:
-    patterns = [] if pointer.remote else _expanded(str(expanded(pointer.shards)))
+    patterns = [] if pointer.remote else _without_braces(expanded(pointer.shards))
     return matching(patterns, workspace.root)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from stylezoo.inference.ranges import measure_peaks
 from stylezoo.inference.stylizer import Stylizer
 
 NOISE = 2 / 255
@@ -22,15 +23,8 @@ class Steadiness:
 
 def steadiness(paint: Stylizer, photos: Tensor) -> Steadiness:
     """The worst of each figure over the photos."""
-    random, peaks = torch.Generator().manual_seed(0), []
-    hooks = [
-        layer.register_forward_hook(lambda _, __, out: peaks.append(out.abs().max().item()))
-        for stage in paint.painter.stages
-        for layer in stage.modules()
-    ]
-    pictures = paint(photos)
-    for hook in hooks:
-        hook.remove()
+    random, pictures = torch.Generator().manual_seed(0), paint(photos)
+    peaks = measure_peaks(paint.painter.networks, lambda: paint(photos)).values()
 
     noise = NOISE * torch.randn(photos.shape, generator=random).to(photos.device)
     noisy = (photos + noise).clamp(0, 1)

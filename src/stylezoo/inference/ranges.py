@@ -25,14 +25,13 @@ class _Shrunk(nn.Module):
 
 
 def measure_peaks(model: nn.Module, run: Callable[[], object]) -> dict[nn.Module, float]:
-    """The largest magnitude that each convolution and Fire module gives during `run`."""
+    """The largest magnitude that each layer gives during `run`."""
     peaks: dict[nn.Module, float] = {}
 
     def note(layer: nn.Module, _: object, output: Tensor) -> None:
         peaks[layer] = max(peaks.get(layer, 0), output.abs().max().item())
 
-    layers = [layer for layer in model.modules() if isinstance(layer, nn.Conv2d | Fire)]
-    hooks = [layer.register_forward_hook(note) for layer in layers]
+    hooks = [layer.register_forward_hook(note) for layer in model.modules()]
     run()
     for hook in hooks:
         hook.remove()

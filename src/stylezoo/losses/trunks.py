@@ -10,7 +10,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from stylezoo.losses.pretrained import trunk_file
+from stylezoo.losses.pretrained import CONFIG, trunk_file
 from stylezoo.losses.winograd import Winograd
 
 Features = dict[str, Tensor]
@@ -107,7 +107,7 @@ class Dino(Trunk):
 
         super().__init__()
         logging.disable_progress_bar()
-        config = trunk_file("dinov2", "config.json")
+        config = trunk_file("dinov2", CONFIG)
         self.model = Dinov2Model.from_pretrained(trunk_file("dinov2").parent, config=config)
 
     def frozen(self, device: torch.device, dtype: torch.dtype) -> Self:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylezoo.models.generators import FIRES_PER_NORM, Fire, SubPixel, in_bands
+from stylezoo.models.generators import FIRES_PER_NORM, Fire, SubPixel
 from stylezoo.models.layers import Network, conv, doubled
 from stylezoo.models.noise import noise_cells
 
@@ -114,6 +114,7 @@ class Brush(Network):
         half = self.stem(images).relu_()
         x = self.transform[0](self.down(half).add_(self.seed(noise_cells(noise, 4))))
         x = self.layout(x, images, noise).add_(x)
-        x = self.transform[-1](in_bands(self.transform[1:-1], x, FIRES_PER_NORM))
+        for layer in list(self.transform)[1:]:
+            x = layer(x)
         x = doubled(self.narrow(x)).add_(half).relu_()
         return self.out(self.up(x).relu_()).float().mul_(0.25).add_(0.5)

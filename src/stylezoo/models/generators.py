@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from stylezoo.models.layers import InstanceNorm, Network, conv, doubled
 
-BAND_BYTES = 2**23
 FIRES_PER_NORM = 4
 
 
@@ -25,26 +24,6 @@ class Fire(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.change(x).add_(x)
-
-
-def in_bands(layers: nn.Module, x: Tensor, reach: int) -> Tensor:
-    """`layers(x)` on a CPU, some rows at a time.
-
-    Tensors over 32 MB come fresh from the kernel, and touching them costs as much as the layers.
-    """
-    if (
-        torch.compiler.is_exporting()
-        or x.requires_grad
-        or not x.is_cpu
-        or x.nbytes < 4 * BAND_BYTES
-    ):
-        return layers(x)
-    out, rows = torch.empty_like(x), max(8 * reach, BAND_BYTES * x.shape[2] // x.nbytes)
-    for start in range(0, x.shape[2], rows):
-        above = min(start, reach)
-        band = layers(x[:, :, start - above : start + rows + reach])
-        out[:, :, start : start + rows] = band[:, :, above : above + rows]
-    return out
 
 
 class Notch(nn.Module):
@@ -125,10 +104,9 @@ class FireGenerator(Network):
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
         half = self.stem((images - 0.5).mul_(4).to(self.stem.weight.dtype)).relu_()
-        x = self.transform[0](self.down(half))
-        for first in range(1, len(self.transform), FIRES_PER_NORM + 1):
-            norm = first + FIRES_PER_NORM
-            x = self.transform[norm](in_bands(self.transform[first:norm], x, FIRES_PER_NORM))
+        x = self.down(half)
+        for layer in self.transform:  # called as a whole, it would hold on to its input
+            x = layer(x)
         x = doubled(self.narrow(x)).add_(half).relu_()
         return self.out(self.up(x).relu_()).float().mul_(0.25).add_(0.5)
 

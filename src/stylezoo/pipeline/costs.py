@@ -14,8 +14,8 @@ from stylezoo.data.locating import locate, shard_downloads
 from stylezoo.data.sources import open_source
 from stylezoo.errors import StylezooError
 from stylezoo.files import existing_part
-from stylezoo.losses.pretrained import MEGABYTES, is_fetched, trunks_folder
-from stylezoo.pipeline.prefetch import needed_trunks
+from stylezoo.losses.pretrained import TRUNKS, is_fetched, trunks_folder
+from stylezoo.pipeline.prefetch import needed_sources, needed_trunks
 
 SHARD_BYTES_PER_PIXEL = 0.5  # of the short side squared; measured on COCO
 RUN_BYTES = 40 * 10**6  # a checkpoint and its draft, the result, and DVC's copies
@@ -74,12 +74,15 @@ def _add_source(costs: Costs, workspace: Workspace, source: str) -> bool:
     return left == 0
 
 
-def _photos(workspace: Workspace, dataset: Dataset, is_here: bool) -> int:
+def _shard_bytes(workspace: Workspace, dataset: Dataset, is_here: bool) -> int:
+    each = int(SHARD_BYTES_PER_PIXEL * dataset.size**2)
     pointer = read_pointer(workspace.path(dataset.train))
-    if pointer and (pointer.photos or not is_here):
-        return pointer.photos or 0
+    if pointer and pointer.photos:
+        return each * pointer.photos
+    if pointer and not is_here:
+        return pointer.bytes or 0  # reduced photos seldom take more than the originals
     with open_source(locate(workspace, dataset.train)) as source:
-        return source.count
+        return each * source.count
 
 
 def costs_of(workspace: Workspace, names: list[str]) -> Costs:
@@ -91,14 +94,13 @@ def costs_of(workspace: Workspace, names: list[str]) -> Costs:
         for recipe in recipes
         if not workspace.shards(recipe.data).exists()
     }
-    sources = {workspace.labels[name].style for name in names}
-    sources |= {source for data in unsharded.values() for source in (data.train, data.held_out)}
+    sources = needed_sources(workspace, names, workspace.params.data.keys() - unsharded.keys())
     is_here = {source: _add_source(costs, workspace, source) for source in sources}
     for dataset in unsharded.values():
-        size = _photos(workspace, dataset, is_here[dataset.train]) * dataset.size**2
-        costs.disk[workspace.root] += int(2 * SHARD_BYTES_PER_PIXEL * size)  # DVC keeps a copy
+        size = _shard_bytes(workspace, dataset, is_here[dataset.train])
+        costs.disk[workspace.root] += 2 * size  # DVC keeps a copy
     for trunk in needed_trunks(workspace, names) if names else []:
         if not is_fetched(trunk):
-            costs.add_download(MEGABYTES[trunk] * 10**6, trunks_folder())
+            costs.add_download(TRUNKS[trunk].megabytes * 10**6, trunks_folder())
     costs.disk[workspace.runs] += RUN_BYTES * sum(not workspace.model(n).exists() for n in names)
     return costs

@@ -32,10 +32,15 @@ def fetch_trunks(trunks: list[str], folder: Path | None) -> None:
                     shutil.copyfile(source, draft)
 
 
-def fetch_pointers(workspace: Workspace, names: list[str], skip_data: Collection[str] = ()) -> None:
-    """Download the styles and archives that these models name by URL."""
+def needed_sources(workspace: Workspace, names: list[str], skip_data: Collection[str]) -> list[str]:
+    """These models' styles and photos, as params.yaml names them."""
     sources = {workspace.labels[name].style for name in names}
     for data in {workspace.recipes[name].data for name in names} - set(skip_data):
         sources |= {workspace.params.data[data].train, workspace.params.data[data].held_out}
-    for source in sorted(sources):
+    return sorted(sources)
+
+
+def fetch_pointers(workspace: Workspace, names: list[str], skip_data: Collection[str] = ()) -> None:
+    """Download the styles and archives that these models name by URL."""
+    for source in needed_sources(workspace, names, skip_data):
         locate(workspace, source)

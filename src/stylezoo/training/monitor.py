@@ -16,7 +16,7 @@ from stylezoo.images.io import save_image
 from stylezoo.images.tensors import to_image
 from stylezoo.inference.painter import run_network
 from stylezoo.losses.heads import FITTED
-from stylezoo.losses.pretrained import trunk_file
+from stylezoo.losses.pretrained import trunk_sha256
 from stylezoo.models import dump_network
 from stylezoo.models.noise import Noise
 from stylezoo.tracking.record import LOSSES, TRAINING, Run, current_commit
@@ -67,18 +67,19 @@ class Monitor:
 
     def finish(self, seconds: float) -> None:
         events, loss = self.run.events(), self.plan.recipe.loss
-        networks: dict[str, Path] = {loss.network: trunk_file(loss.network)}
-        networks |= {
-            f"{n}-head": FITTED / f"{n}.safetensors" for n in ("edge", "depth") if getattr(loss, n)
+        trunks = [loss.network, *(["dinov2"] if loss.depth else [])]
+        networks = {trunk: trunk_sha256(trunk) for trunk in trunks} | {
+            f"{head}-head": sha256_file(FITTED / f"{head}.safetensors")
+            for head in ("edge", "depth")
+            if getattr(loss, head)
         }
-        networks |= {"dinov2": trunk_file("dinov2")} if loss.depth else {}
         facts = self.setting | {
             "plan_sha256": self.plan.key,
             "run_id": events[0]["id"],
             "commit": self.commit,
             "seconds": round(seconds, 1),
             "precision": str(self.trainer.dtype).removeprefix("torch."),
-            "loss_networks": {name: sha256_file(path) for name, path in networks.items()},
+            "loss_networks": networks,
         }
         with atomic(self.run.result) as draft:
             write_json(draft / TRAINING, facts)

@@ -1,6 +1,5 @@
 """The cluster's config, and the sbatch scripts that it fills in."""
 
-import os
 import re
 import shlex
 import sys
@@ -13,17 +12,16 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from stylezoo.config.schema import Strict, validate
 from stylezoo.config.yaml import read_yaml
-from stylezoo.locations import HOME
+from stylezoo.locations import HOME, expanded
 from stylezoo.tracking.record import current_commit
 
 # These go on #SBATCH lines, which know nothing of the shell's quoting.
 Word = Annotated[str, Field(pattern=r"^[\w.,:/+=&|@\[\]-]+$")]
 
 
-def _expanded(text: str) -> str:
-    """With `~` and `$VARIABLE` read as the submitting shell would. The scripts quote it."""
-    text = os.path.expandvars(os.path.expanduser(text))  # noqa: PTH111
-    if unset := re.search(r"\$\{?[A-Z_][A-Z0-9_]*\}?", text):
+def _filled_in(text: str) -> str:
+    """The scripts quote it, so no node would fill in a variable that is left."""
+    if unset := re.search(r"\$\{?[A-Z_][A-Z0-9_]*\}?", text := expanded(text)):
         raise ValueError(f"{unset[0]} is not set here")
     return text
 
@@ -35,7 +33,7 @@ def _rejoined(options: Any) -> Any:
     return re.split(r",(?=-)", ",".join(map(str, options))) if options else []
 
 
-Expanded = Annotated[str, AfterValidator(_expanded)]
+Expanded = Annotated[str, AfterValidator(_filled_in)]
 
 
 class Resources(Strict):
