@@ -10,7 +10,8 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from stylezoo.losses.pretrained import trunk_file
+from stylezoo.losses.pretrained import CONFIG, trunk_file
+from stylezoo.losses.winograd import Winograd
 
 Features = dict[str, Tensor]
 
@@ -69,6 +70,15 @@ class VGG(Trunk):
         for index, conv in zip(indices, self.convs.values(), strict=True):
             conv.load_state_dict({k: state[f"features.{index}.{k}"] for k in ("weight", "bias")})
 
+    def frozen(self, device: torch.device, dtype: torch.dtype) -> Self:
+        super().frozen(device, dtype)
+        if device.type == "cpu" and dtype == torch.float32:
+            # Narrower layers lose the gain to copying tiles, and the last block to reading kernels.
+            for name, conv in self.convs.items():
+                if isinstance(conv, nn.Conv2d) and conv.in_channels >= 128 and name < "relu5":
+                    self.convs[name] = Winograd(conv)
+        return self
+
     def forward(self, images: Tensor, layers: Collection[str]) -> Features:
         """The named layers from one pass, which stops at the deepest of them."""
         if not layers:
@@ -97,7 +107,7 @@ class Dino(Trunk):
 
         super().__init__()
         logging.disable_progress_bar()
-        config = trunk_file("dinov2", "config.json")
+        config = trunk_file("dinov2", CONFIG)
         self.model = Dinov2Model.from_pretrained(trunk_file("dinov2").parent, config=config)
 
     def frozen(self, device: torch.device, dtype: torch.dtype) -> Self:
