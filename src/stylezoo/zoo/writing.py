@@ -1,6 +1,7 @@
 """Changing a zoo in a folder. Replacing index.json is the one step that makes a change real."""
 
 import itertools
+import json
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +11,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock
 
 from stylezoo.errors import StylezooError
-from stylezoo.files import atomic, json_bytes, sha256_file, write_json
+from stylezoo.files import atomic, sha256_file, write_json
 from stylezoo.zoo.index import (
     CARD,
     CONFIG,
@@ -54,6 +55,10 @@ def holds(folder: Path, entry: Entry) -> bool:
 
 def is_free(folder: Path, index: Index, name: str, number: int) -> bool:
     return number > index.last_number(name) and not (folder / name / f"v{number}").exists()
+
+
+def json_bytes(value: Any) -> bytes:
+    return json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n"
 
 
 def drafted(

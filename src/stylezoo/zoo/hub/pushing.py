@@ -7,13 +7,13 @@ from functools import cached_property
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ModelCard, get_token
 
 from stylezoo.errors import StylezooError, reason
-from stylezoo.files import json_bytes
 from stylezoo.text import printable
 from stylezoo.zoo.hub.card import hub_card
 from stylezoo.zoo.hub.merging import Merged
 from stylezoo.zoo.index import CARD, FILES, INDEX, WITHDRAWN, Index
 from stylezoo.zoo.remote import LOG_IN, RemoteZoo
 from stylezoo.zoo.store import Zoo
+from stylezoo.zoo.writing import json_bytes
 
 Changes = dict[str, bytes | None]  # by path; None deletes a file
 
