@@ -59,7 +59,9 @@ def random_network(architecture, seed=0):
     """Untrained, but with an output that depends plainly on the image and the noise."""
     torch.manual_seed(seed)
     network = ARCHITECTURES[architecture]()
-    torch.nn.init.normal_(network.out.weight, std=0.05)
+    for name, weight in network.out.named_parameters():
+        if name.endswith("weight"):
+            torch.nn.init.normal_(weight, std=0.05)
     for layer in network.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1.0

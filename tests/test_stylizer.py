@@ -13,6 +13,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import stylezoo
 from stylezoo import StylezooError
+from stylezoo.config.architectures import ARCHITECTURES
+from stylezoo.evaluation.metrics import bare_checkpoint
 from stylezoo.evaluation.previews import starter_photo
 from stylezoo.hardware import pick_device
 from stylezoo.images.color import grain
@@ -20,20 +22,14 @@ from stylezoo.images.io import color_statistics
 from stylezoo.images.tensors import to_dtype, to_float, to_tensor
 from stylezoo.inference.options import Options
 from stylezoo.inference.scale import enlarged, working_size
-from stylezoo.models import load_network
+from stylezoo.inference.stylizer import Stylizer
+from stylezoo.models import dump_network, load_network
+from stylezoo.models.layers import Network, conv
 from stylezoo.models.noise import Noise
 from stylezoo.zoo.store import Zoo
 
-STYLES = [
-    "brush",
-    "fire",
-    "johnson",
-    "coarse",
-    "fine",
-    "coarse+fine",
-    "fire+fine",
-    "coarse+fine-texture",
-]
+PHOTO_MODELS = [name for name, each in ARCHITECTURES.items() if not each.texture]
+STYLES = [*PHOTO_MODELS, "coarse+fine", "fire+fine", "coarse+fine-texture"]
 
 
 @cache
@@ -74,7 +70,7 @@ def test_tiles_match_the_whole(zoo, style, long, short, upright, tile, color):
     torch.testing.assert_close(tiled, whole, atol=2e-3, rtol=0)
 
 
-@pytest.mark.parametrize("style", ["brush", "fire", "coarse+fine"])
+@pytest.mark.parametrize("style", [*PHOTO_MODELS, "coarse+fine"])
 def test_fast_paths_agree_with_the_plain_networks(zoo, style):
     expected = image = to_tensor(photo(101, 75))
     for each in Zoo(zoo).checkpoints(style):
@@ -89,6 +85,23 @@ def test_fast_paths_agree_with_the_plain_networks(zoo, style):
 def test_bfloat16_agrees_with_float32_on_trained_models(style):
     fast = stylezoo.load(style, ROOT / "zoo", precision="bfloat16")
     assert gap(fast(photo(301, 255)), exact(style, ROOT / "zoo")(photo(301, 255))).mean() < 2
+
+
+def test_a_network_need_not_cast_for_half_precision(monkeypatch):
+    class Plain(Network):
+        multiple = reach = 1
+
+        def __init__(self):
+            super().__init__()
+            self.out = conv(3, 3, 3)
+
+        def forward(self, images, noise):
+            return self.out(images)
+
+    monkeypatch.setitem(stylezoo.models.ARCHITECTURES, "fire", Plain)
+    models, image = [bare_checkpoint("fire", dump_network(Plain()))], to_tensor(photo())
+    fast, slow = (Stylizer(models, "cpu", precision) for precision in ("bfloat16", "float32"))
+    torch.testing.assert_close(fast(image), slow(image), atol=0.01, rtol=0)
 
 
 def test_apple_gpus_are_the_default_and_never_get_float64(zoo, monkeypatch):
@@ -119,7 +132,7 @@ def test_a_half_precision_tensor_comes_back_as_one(zoo, dtype):
     torch.testing.assert_close(paint(image), paint(image.float()).to(dtype))
 
 
-@pytest.mark.parametrize("style", ["brush", "fire", "coarse+fine"])
+@pytest.mark.parametrize("style", [*PHOTO_MODELS, "coarse+fine"])
 def test_each_image_of_a_batch_is_styled_as_if_alone(zoo, style):
     batch = torch.cat([to_tensor(photo()), torch.zeros(1, 3, 64, 96)]).double()
     before, styled = batch.clone(), exact(style, zoo)(batch, color="style")

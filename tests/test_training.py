@@ -19,6 +19,7 @@ from stylezoo.config.schema import merged
 from stylezoo.config.workspace import Workspace
 from stylezoo.data.stream import Photos, Stream
 from stylezoo.evaluation.metrics import refuse_degenerate
+from stylezoo.models import ARCHITECTURES
 from stylezoo.pipeline.evaluate import evaluate
 from stylezoo.pipeline.workspaces import add_models
 from stylezoo.tracking.record import Run
@@ -26,6 +27,7 @@ from stylezoo.tracking.replay import replay
 from stylezoo.tracking.store import Store
 from stylezoo.training.crops import jittered, painting_crops
 from stylezoo.training.optimizer import Optimizer, orthogonalize
+from stylezoo.training.sharing import Team
 from stylezoo.training.step import Trainer, batches, new_network
 
 TRAIN = ("env", "CUDA_VISIBLE_DEVICES=", "stylezoo", "stage", "train", "toy")  # on CPU ranks
@@ -88,6 +90,22 @@ def test_the_critic_learns_to_tell_pictures_from_the_painting(workspace):
     assert last["critic_own"] < math.log(4) / 2  # guessing costs ln 2 for each of the two
 
 
+def test_crops_grow_from_the_first_to_the_full_size(workspace):
+    trainer, _ = trainer_for(workspace, "cpu", steps=4, crop=112, first_crop=0.6, jitter=16)
+    painted = []
+    trainer.network.register_forward_hook(lambda _, __, x: painted.append(x.shape[2] - 16))
+    list(trainer.steps())
+    assert list(dict.fromkeys(painted)) == [64, 80, 96]
+    assert trainer.recipe.model_copy(update={"steps": 100}).crop_at(99) == 112
+
+
+def test_batch_norm_with_steady_is_refused_on_several_ranks(workspace, monkeypatch):
+    trainer, stream = trainer_for(workspace, "cpu")
+    monkeypatch.setitem(ARCHITECTURES, "brush", ARCHITECTURES["fine"])
+    with pytest.raises(StylezooError, match=r"set loss\.steady to 0"):
+        Trainer(trainer.recipe, stream.photos.squares(64, 1), stream.photos, team=Team(0, 2))
+
+
 def test_the_stream_magnifies_some_crops_and_flattens_others(workspace):
     photos = Photos(planned(workspace).shards("coco"), "train")
 
@@ -120,10 +138,10 @@ def test_a_step_never_reads_a_value_on_the_host(workspace, settings, monkeypatch
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_a_cuda_graph_takes_the_same_steps_as_eager_mode(workspace):
     (graphed, stream), (eager, _) = (
-        trainer_for(workspace, "cuda", preset="balanced") for _ in range(2)
+        trainer_for(workspace, "cuda", preset="balanced", crop=80, steps=16) for _ in range(2)
     )
     eager._run = eager._update
-    for step in range(8):
+    for step in range(16):  # the crops grow once
         graphed.step(step, *stream[step])
         eager.step(step, *stream[step])
     torch.testing.assert_close(graphed.sums, eager.sums, rtol=0.02, atol=1e-4)

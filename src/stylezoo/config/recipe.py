@@ -128,6 +128,7 @@ _GENERATOR = {
     "steps": 20000,
     "batch": 8,
     "crop": 256,
+    "first_crop": 0.5,
     "jitter": 16,
     "zoom": 1.6,
     "flat": 0.08,

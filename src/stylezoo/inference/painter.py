@@ -16,6 +16,10 @@ from stylezoo.zoo.store import Checkpoint
 Field = Callable[[int, int, int, int], Tensor]  # as `Noise`: top, left, height, width to a window
 
 
+def _in_own_precision(layer: nn.Conv2d, inputs: tuple[Tensor]) -> tuple[Tensor] | None:
+    return None if inputs[0].dtype == layer.weight.dtype else (inputs[0].to(layer.weight.dtype),)
+
+
 def _tuned(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
     """Fold batch norm into the convolutions and cast those; colour statistics stay float32."""
     for block in list(network.modules()):
@@ -28,6 +32,7 @@ def _tuned(network: Network, device: torch.device, dtype: torch.dtype) -> Networ
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d):
             layer.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            layer.register_forward_pre_hook(_in_own_precision)
     return network
 
 

@@ -20,7 +20,9 @@ Terms = dict[str, Tensor]  # each term before weighting, and their weighted `tot
 
 
 def term_class(name: str) -> type[Term]:
-    found: type[Term] = pkgutil.resolve_name(f"{terms.__name__}.{name}:{name.title()}")
+    """The weight `two_words` means the class `TwoWords` in terms/two_words.py."""
+    title = name.title().replace("_", "")
+    found: type[Term] = pkgutil.resolve_name(f"{terms.__name__}.{name}:{title}")
     return found
 
 

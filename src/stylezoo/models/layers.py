@@ -15,7 +15,7 @@ class Network(nn.Module):
     margin = 0  # painted around a picture at inference, and cut off again
     tile = 1024  # the side of a large picture's tiles
     largest_untiled = 0  # pixels at 16 bits, if more than a tile's window is worth the memory
-    uses_noise = False
+    uses_noise = False  # if not, `noise` may be any tensor
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
         raise NotImplementedError
@@ -26,7 +26,7 @@ class Network(nn.Module):
         if self.uses_noise:
             noise = _pad_to_multiple(noise, self.multiple)
         painted: Tensor = self(_pad_to_multiple(images, self.multiple), noise)
-        return painted.narrow(2, 0, height).narrow(3, 0, width)
+        return painted.float().narrow(2, 0, height).narrow(3, 0, width)
 
 
 def _pad_to_multiple(x: Tensor, multiple: int) -> Tensor:

@@ -28,7 +28,7 @@ def train_stage(workspace: Workspace, name: str, placement: Placement) -> None:
         train(workspace, name, plan, ranks)
 
     if run.finished:
-        say(f"{name}: this recipe, data and code were trained already, in {run.folder}")
+        say(f"{name}: this plan was trained already, in {run.folder}")
     else:
         if not placement.processes and (asked := workspace.params.launch.processes) != "auto":
             placement = replace(placement, processes=asked)

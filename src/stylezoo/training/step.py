@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from stylezoo.config.recipe import Recipe
 from stylezoo.data.stream import Photos, Stream
+from stylezoo.errors import StylezooError
 from stylezoo.hardware import pick_dtype
 from stylezoo.images.color import color_moments
 from stylezoo.images.tensors import to_float
@@ -92,6 +93,9 @@ class Trainer:
         )
         self.overall = partial(mean_over_ranks, share=self.stream.share, team=team)
         if team.ranks > 1:
+            normed = any(isinstance(x, nn.BatchNorm2d) for x in self.network.modules())
+            if normed and recipe.loss.steady:  # only some ranks paint twice, and would wait forever
+                raise StylezooError("with batch norm and several ranks, set loss.steady to 0")
             synchronize_batch_norm(self.network, recipe.batch, self.overall)
         self.objective = objective or self._new_objective(style)
         muon = recipe.optimizer == "muon"
