@@ -19,6 +19,7 @@ SUITES = (
     networks.optimize,
     networks.training,
     quality.quality,
+    quality.schedule,
     quality.parent,
     pictures.peers,
     pictures.steady,

@@ -1,4 +1,4 @@
-"""What a budget of steps buys: on the reference's objective, and from a parent."""
+"""What a budget of steps buys: on the reference's objective, with growing crops, and from a parent."""
 
 import time
 
@@ -46,6 +46,17 @@ def quality(inputs: Inputs) -> None:
         )
         took = time.perf_counter() - start
         row(architecture, f"{_held_out(inputs, network, judge):.2f}", f"{took:.0f}")
+
+
+def schedule(inputs: Inputs) -> None:
+    """The time to a held-out objective, which images/s can't tell when crops differ in size."""
+    size = {} if GPU else {"batch": 3, "crop": 128}
+    header("Crops", "Steps", "Held-out objective", "Seconds")
+    for title, settings in {"Full size throughout": {"first_crop": 1}, "Growing": {}}.items():
+        trainer = inputs.trainer(recipe_of(steps=800, **size | settings))
+        start, network = time.perf_counter(), train_in_memory(trainer)
+        took, reached = time.perf_counter() - start, _held_out(inputs, network, trainer.objective)
+        row(title, trainer.recipe.steps, f"{reached:.2f}", f"{took:.0f}")
 
 
 def parent(inputs: Inputs) -> None:
