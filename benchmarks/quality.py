@@ -1,4 +1,4 @@
-"""What a budget of steps buys: on the reference's objective, with growing crops, and from a parent."""
+"""What a budget of steps buys: by architecture, with growing crops, and from a parent."""
 
 import time
 
