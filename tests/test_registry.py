@@ -14,7 +14,7 @@ import mlflow
 import numpy as np
 import pytest
 import requests
-from helpers import add_version, encoded, free_port, gap, photo, run, wait_for
+from helpers import ROOT, add_version, encoded, free_port, gap, photo, run, wait_for
 
 import stylezoo
 from stylezoo import StylezooError
@@ -22,7 +22,10 @@ from stylezoo.config.editing import editing
 from stylezoo.config.workspace import Workspace
 from stylezoo.images.io import load_image
 from stylezoo.pipeline.sync import sync
+from stylezoo.tracking.record import Run
+from stylezoo.tracking.replay import NOTE_TAG, replay
 from stylezoo.tracking.store import Store, tracking_uri
+from stylezoo.zoo import writing
 
 
 @pytest.fixture(scope="module")
@@ -166,6 +169,57 @@ def test_a_withdrawn_version_leaves_the_registry_with_its_files(root):
     assert [each.tags["zoo_version"] for each in store.client.search_model_versions()] == ["a@v1"]
     assert len(list(root.glob("mlruns/**/model.safetensors"))) == 1
     assert paints_as(root, "a@v1")
+
+
+def recorded(root, run_id):
+    """A run of `a`. The zoo's versions came from the runs r0 and r1."""
+    (record := Run(root / "runs" / run_id)).folder.mkdir(parents=True)
+    record.log("start", id=run_id, name="a", params={"steps": "5"})
+    return record
+
+
+def runs_of(store):
+    return {each.info.run_name: each for each in store.client.search_runs([store.experiment])}
+
+
+def test_a_runs_name_says_what_it_became_unless_someone_named_it(root):
+    store = Store(root)
+    for run_id in ("r0", "r1", "0123456789"):
+        replay(store, recorded(root, run_id))
+    assert runs_of(store).keys() == {"a r0", "a r1", "a 012345"}
+    store.client.update_run(runs_of(store)["a r0"].info.run_id, name="my best")
+    assert runs_of(synced(root)).keys() == {"my best", "a@v2 r1", "a 012345"}
+    writing.withdraw(root / "zoo", "a@v2")
+    assert runs_of(synced(root)).keys() == {"my best", "a r1", "a 012345"}
+
+
+def test_a_version_trained_elsewhere_has_a_run_with_its_recipe_and_results(root):
+    shown = runs_of(store := synced(root))["a@v2 r1"].data
+    assert (shown.params["architecture"], shown.metrics["evaluation/style_left"]) == ("fire", 0.51)
+    assert "path=previews/" in shown.tags[NOTE_TAG]
+    (record := recorded(root, "r1")).log("train", step=1, metrics={"total": 3})
+    replay(store, record)  # as when whoever trained it syncs to the same server
+    assert runs_of(store)["a@v2 r1"].data.metrics["train/total"] == 3
+
+
+def test_descriptions_name_the_zoos_version_and_keep_what_people_wrote(root):
+    writing.withdraw(root / "zoo", "a@v1")
+    client = (store := synced(root)).client
+    assert client.get_model_version("a", "1").description.startswith("a@v2: A title.")
+    client.update_model_version("a", "1", "For the poster")
+    client.set_tag(runs_of(store)["a@v2 r1"].info.run_id, NOTE_TAG, "Too dark")
+    photo().save((record := recorded(root, "r1")).folder / "5.jpg")
+    record.log("held_out", step=5, preview="5.jpg")
+    sync(Workspace(root), store, [record])
+    assert client.get_model_version("a", "1").description == "For the poster"
+    assert runs_of(store)["a@v2 r1"].data.tags[NOTE_TAG].endswith("Step 5\n\nToo dark")
+
+
+def test_a_fresh_clone_has_no_runs(root):
+    shutil.copy(ROOT / "params.yaml", root)
+    shutil.rmtree(root / "zoo")
+    shutil.copytree(ROOT / "zoo", root / "zoo")
+    assert not runs_of(store := synced(root)) and not store.client.search_model_versions()
 
 
 def test_promote_succeeds_whatever_is_wrong_with_mlflow(root):

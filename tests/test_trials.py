@@ -53,6 +53,7 @@ def test_trials_are_evaluated_and_tracked_and_publish_nothing(swept):
         each.data.tags.get(TRIAL_TAG): each for each in store.client.search_runs([store.experiment])
     }
     assert runs.keys() == {"queued", "plain"}
+    assert all(each.info.run_name.startswith(f"{name}:toy ") for name, each in runs.items())
     assert all("evaluation/objective" in each.data.metrics for each in runs.values())
     assert not store.client.search_model_versions()
 

@@ -1,7 +1,5 @@
 """The commands that set up a workspace, train in it, and track it."""
 
-import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -95,32 +93,21 @@ def sync() -> None:
 
 
 @commands.command()
-def ui(port: int = 5000) -> None:
+def ui(port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     """Open the MLflow UI on this workspace's store."""
     from stylezoo.config.workspace import workspace_root
-    from stylezoo.tracking.store import Store, registry_uri, tracking_uri
+    from stylezoo.tracking.store import Store, tracking_uri
+    from stylezoo.tracking.ui import listen, runs_page, serve
 
     root = workspace_root()
     sync()
-    uri, page = (
-        tracking_uri(root),
-        f"/#/experiments/{Store(root).experiment}/runs?workflowType=machine_learning",
-    )
-    if uri.startswith(("http://", "https://")):
+    experiment = Store(root).experiment
+    if tracking_uri(root).startswith(("http://", "https://")):
         print(
-            f"MLFLOW_TRACKING_URI names a server, which has its own UI: add {page} to its address"
+            "MLFLOW_TRACKING_URI names a server, which has its own UI: choose Model training "
+            f"there, and add /{runs_page(experiment)} to its address"
         )
         return
-    print(f"Open http://127.0.0.1:{port}{page} (Ctrl-C stops it)", flush=True)
-    server = [
-        "server",
-        f"--backend-store-uri={uri}",
-        f"--registry-store-uri={registry_uri(root)}",
-        "--host=127.0.0.1",
-        f"--port={port}",
-        "--workers=1",
-    ]
-    # With MLflow's job runners the UI takes six times the memory.
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    os.chdir(root)
-    os.execve(sys.executable, [sys.executable, "-m", "mlflow", *server], environment)
+    with listen(port) as listener:
+        print(f"Open http://127.0.0.1:{port} (Ctrl-C stops it)", flush=True)
+        serve(root, experiment, listener)

@@ -15,5 +15,5 @@ def sync(
     for run in runs:
         replay(store, run)
     if (workspace.zoo / INDEX).exists():
-        with store.lock, Mirror(workspace.zoo, store.client, store.run_for) as mirror:
+        with store.lock, Mirror(workspace.zoo, store) as mirror:
             mirror.update(names)

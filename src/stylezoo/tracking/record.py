@@ -29,6 +29,14 @@ def current_commit(root: Path) -> str | None:
     return None
 
 
+def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings as a run's parameters, such as `loss.style`."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flattened(value, f"{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder

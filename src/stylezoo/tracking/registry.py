@@ -5,7 +5,6 @@ from __future__ import annotations
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 from importlib.metadata import requires
@@ -13,11 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stylezoo.locations import PACKAGE
+from stylezoo.tracking.replay import summarize
+from stylezoo.tracking.store import Store
 from stylezoo.zoo.index import Entry
+from stylezoo.zoo.pages import markdown_text
 from stylezoo.zoo.store import Zoo
+from stylezoo.zoo.terms import VERDICTS
 
 if TYPE_CHECKING:
-    from mlflow import MlflowClient
     from mlflow.entities.model_registry import ModelVersion
 
 LOADER = PACKAGE / "zoo" / "templates" / "stylezoo_pyfunc.py"
@@ -53,13 +55,11 @@ def _save_wrapper(scratch: Path) -> Path:
 
 
 class Mirror(ExitStack):
-    """`run_for(run_id, title)` gives the MLflow run that keeps a version's files."""
+    """A version's files are kept by the MLflow run that trained it."""
 
-    def __init__(
-        self, folder: Path, client: MlflowClient, run_for: Callable[[str, str], str]
-    ) -> None:
+    def __init__(self, folder: Path, store: Store) -> None:
         super().__init__()
-        self.folder, self.zoo, self.client, self.run_for = folder, Zoo(folder), client, run_for
+        self.folder, self.zoo, self.store, self.client = folder, Zoo(folder), store, store.client
 
     @cached_property
     def _wrapper(self) -> Path:
@@ -83,8 +83,19 @@ class Mirror(ExitStack):
                 self._drop(each)
         for key, entry in listed.items():
             version = self._registered(entry, known.get(key))
+            self._describe(entry, version)
             if index.is_champion(entry):
-                self.client.set_registered_model_alias(name, "champion", version)
+                self.client.set_registered_model_alias(name, "champion", version.version)
+
+    def _describe(self, entry: Entry, version: ModelVersion) -> None:
+        """The registry numbers versions in its own way, so each says which of the zoo's it is."""
+        config, run = self.zoo.config(entry), self.client.get_run(version.run_id)
+        summarize(self.store, run, config, self.folder / entry.folder)
+        self.store.rename(run, entry.name, entry.ref)
+        if not version.description:
+            verdict = VERDICTS[self.zoo.terms(config)["commercial"]]
+            text = f"{entry.ref}: {markdown_text(entry.title)}. Commercial use: {verdict}."
+            self.client.update_model_version(entry.name, version.version, text)
 
     def _files(self, version: ModelVersion) -> list[str] | None:
         """The names of a registered version's files, or None if its run is gone for good."""
@@ -103,8 +114,9 @@ class Mirror(ExitStack):
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
         if self._files(version):
-            uri = self.client.get_run(version.run_id).info.artifact_uri
-            repository = get_artifact_repository(uri, self.client.tracking_uri)
+            run = self.client.get_run(version.run_id)
+            self.store.rename(run, version.name, version.name)
+            repository = get_artifact_repository(run.info.artifact_uri, self.client.tracking_uri)
             repository.delete_artifacts(version.tags["zoo_version"].replace("@", "/"))
         self.client.delete_model_version(version.name, version.version)
 
@@ -112,18 +124,18 @@ class Mirror(ExitStack):
         for files in (self.folder / entry.folder, self._wrapper):
             self.client.log_artifacts(run, str(files), entry.folder)
 
-    def _registered(self, entry: Entry, found: ModelVersion | None) -> str:
-        """The registry's number for a version, once it is there and loadable."""
+    def _registered(self, entry: Entry, found: ModelVersion | None) -> ModelVersion:
+        """The registry's copy of a version, once it is there and loadable."""
         if found:
             if (files := self._files(found)) is not None:
                 if "MLmodel" not in files:
                     self._upload(entry, found.run_id)
-                return str(found.version)
+                return found
             self._drop(found)  # its files went with its run
         if not self.client.search_registered_models(f"name = '{entry.name}'"):
             self.client.create_registered_model(entry.name)
-        run = self.run_for(self.zoo.config(entry)["training"]["run_id"], entry.ref)
-        self._upload(entry, run)
-        source = f"{self.client.get_run(run).info.artifact_uri}/{entry.folder}"
+        run = self.store.run_for(self.zoo.config(entry)["training"]["run_id"], entry.name).info
+        self._upload(entry, run.run_id)
+        source = f"{run.artifact_uri}/{entry.folder}"
         tags = {"sha256": entry.sha256, "zoo_version": entry.ref}
-        return str(self.client.create_model_version(entry.name, source, run, tags).version)
+        return self.client.create_model_version(entry.name, source, run.run_id, tags)

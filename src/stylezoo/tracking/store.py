@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -15,9 +16,11 @@ from stylezoo.files import atomic
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Run as MlflowRun
 
 EXPERIMENT = "stylezoo"
 RUN_TAG = "stylezoo.run_id"
+ID_LENGTH = 6  # of the id in a run's name, which tells runs of one model apart
 ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # by default one call to a dead server takes minutes
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
@@ -89,8 +92,8 @@ class Store:
             self.client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)
 
-    def run_for(self, run_id: str, name: str, began: float | None = None) -> str:
-        """MLflow's id for one of our runs, even a deleted one. It is made if there is none."""
+    def run_for(self, run_id: str, model: str, began: float | None = None) -> MlflowRun:
+        """MLflow's copy of one of our runs, even a deleted one. It is made if there is none."""
         from mlflow.entities import ViewType
 
         tag = "".join(filter(str.isalnum, run_id))  # a zoo's text goes into this query
@@ -99,9 +102,15 @@ class Store:
                 [self.experiment], f"tags.`{RUN_TAG}` = '{tag}'", ViewType.ALL
             )
             if found:
-                return str(found[0].info.run_id)
-            made = self.client.create_run(
-                self.experiment, int(1000 * began) if began else None, {RUN_TAG: tag}, name
-            )
+                return found[0]
+            start, name = int(1000 * began) if began else None, f"{model} {tag[:ID_LENGTH]}"
+            made = self.client.create_run(self.experiment, start, {RUN_TAG: tag}, name)
             self.client.set_terminated(made.info.run_id)  # until a record says otherwise
-            return str(made.info.run_id)
+            return made
+
+    def rename(self, run: MlflowRun, model: str, ref: str) -> None:
+        """Call a run by the trial or version that it became, unless someone has named it."""
+        short, old = run.data.tags.get(RUN_TAG, "")[:ID_LENGTH], run.info.run_name
+        ours = re.fullmatch(rf"(\S+:)?{re.escape(model)}(@v\d+)?( {short})?", old)
+        if ours and old != f"{ref} {short}" and run.info.lifecycle_stage == "active":
+            self.client.update_run(run.info.run_id, name=f"{ref} {short}")

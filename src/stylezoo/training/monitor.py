@@ -4,7 +4,6 @@ import csv
 import os
 import uuid
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -19,16 +18,9 @@ from stylezoo.losses.heads import FITTED
 from stylezoo.losses.pretrained import trunk_sha256
 from stylezoo.models import dump_network
 from stylezoo.models.noise import Noise
-from stylezoo.tracking.record import LOSSES, TRAINING, Run, current_commit
+from stylezoo.tracking.record import LOSSES, TRAINING, Run, current_commit, flattened
 from stylezoo.training.step import Trainer
 from stylezoo.zoo.index import WEIGHTS
-
-
-def _flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= _flattened(value, f"{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat
 
 
 class Monitor:
@@ -39,7 +31,7 @@ class Monitor:
         self.setting = {"hardware": describe(trainer.device), "processes": ranks}
         events = run.events()
         if not events:
-            params = _flattened(plan.model_dump(exclude={"recipe"}) | plan.recipe.model_dump())
+            params = flattened(plan.model_dump(exclude={"recipe"}) | plan.recipe.model_dump())
             run.log("start", id=uuid.uuid4().hex, name=name, params=params)
         self.commit = current_commit(Path.cwd())
         tags = self.setting | {"commit": self.commit, "slurm_job": os.environ.get("SLURM_JOB_ID")}
