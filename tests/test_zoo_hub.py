@@ -221,6 +221,8 @@ def test_other_peoples_files_are_never_replaced(hub, files, message):
         ([None, True], None, "see-each-model", "not stated whether"),
         ([True], None, "see-each-model", "allows commercial use"),
         ([True], "mit", "mit", "allows commercial use"),
+        ([True], "mit\nlicense_name: see-each-model", "mit", "allows commercial use"),
+        ([True], "other\nlicense_name: non-commercial", "see-each-model", "allows commercial use"),
         ([False], "mit", "non-commercial", "may not"),
         ([False], "cc-by-nc-4.0", "cc-by-nc-4.0", "may not"),
     ],
@@ -246,6 +248,9 @@ def test_the_owners_words_stay_on_the_card_and_titles_stay_text(newline):
     assert (facts["thanks"], facts["tags"]) == ("all", ["oil", "style-transfer"])
     assert card.index("# Ours") < card.index("`b`") < card.index("A postscript")
     assert card.count("## Models") == 1 and "[x]" not in card
+    card = card.replace("<!-- to here -->", "")
+    for _ in range(2):
+        assert "A postscript" in (card := str(hub_card(Zoo(MINE), ADDRESS, card)))
 
 
 def test_a_zoo_with_every_version_withdrawn_has_a_card():

@@ -89,11 +89,11 @@ class Mirror(ExitStack):
 
     def _describe(self, entry: Entry, version: ModelVersion) -> None:
         """The registry numbers versions in its own way, so each says which of the zoo's it is."""
-        config, run = self.zoo.config(entry), self.client.get_run(version.run_id)
-        summarize(self.store, run, config, self.folder / entry.folder)
+        run = self.client.get_run(version.run_id)
+        summarize(self.store, run, self.zoo, entry)
         self.store.rename(run, entry.name, entry.ref)
         if not version.description:
-            verdict = VERDICTS[self.zoo.terms(config)["commercial"]]
+            verdict = VERDICTS[self.zoo.terms(self.zoo.config(entry))["commercial"]]
             text = f"{entry.ref}: {markdown_text(entry.title)}. Commercial use: {verdict}."
             self.client.update_model_version(entry.name, version.version, text)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from stylezoo.images.io import load_image
 from stylezoo.tracking.record import Event, Run, flattened
 from stylezoo.tracking.store import Store
-from stylezoo.zoo.index import PREVIEW
+from stylezoo.zoo.index import PREVIEW, Entry
+from stylezoo.zoo.store import Zoo
 
 if TYPE_CHECKING:
     from mlflow.entities import Run as MlflowRun
@@ -33,10 +34,11 @@ def replay(store: Store, run: Run) -> None:
         store.client.set_tag(mirrored.info.run_id, REPLAYED_TAG, len(events))
 
 
-def summarize(store: Store, mirrored: MlflowRun, config: dict[str, Any], folder: Path) -> None:
+def summarize(store: Store, mirrored: MlflowRun, zoo: Zoo, entry: Entry) -> None:
     """Give the empty run of a version that was trained elsewhere its recipe and its results."""
     if mirrored.data.params or mirrored.info.lifecycle_stage != "active":
         return
+    config = zoo.config(entry)
     event = {
         "type": "evaluation",
         "time": mirrored.info.start_time / 1000,
@@ -46,7 +48,7 @@ def summarize(store: Store, mirrored: MlflowRun, config: dict[str, Any], folder:
         "tags": {key: config["training"].get(key) for key in ("hardware", "processes", "commit")},
         "preview": PREVIEW,
     }
-    _send(store, mirrored, folder, [event])
+    _send(store, mirrored, Path(zoo.location, entry.folder), [event])
 
 
 def _send_preview(store: Store, mlflow_id: str, path: Path, step: int, time: int) -> str:

@@ -10,6 +10,7 @@ from stylezoo.zoo.store import Zoo
 from stylezoo.zoo.terms import Terms
 
 BEGIN, END = "<!-- `stylezoo push` rewrites from here -->", "<!-- to here -->"
+_AROUND_OURS = re.compile(f"(.*){BEGIN}.*?{END}(.*)", re.DOTALL)
 DEFAULTS = {
     "library_name": "stylezoo",
     "pipeline_tag": "image-to-image",
@@ -25,9 +26,10 @@ NON_COMMERCIAL, PARTLY, BY_MODEL = LICENCES = (
 
 def _set_licence(data: ModelCardData, answers: set[bool | None]) -> None:
     """The owner's choice stays, unless it would allow what a source forbids."""
-    chosen = data.license and data.license_name not in LICENCES
+    if data.license_name in LICENCES:  # from an earlier push
+        data.license, data.license_name = None if data.license == "other" else data.license, None
     restrictive = re.search(r"\bnc\b|^other$", str(data.license))
-    if not chosen or (False in answers and not restrictive):
+    if not data.license or (False in answers and not restrictive):
         data.license, data.license_link = "other", None
         restricted = NON_COMMERCIAL if answers == {False} else PARTLY
         data.license_name = restricted if False in answers else BY_MODEL
@@ -53,7 +55,8 @@ def hub_card(zoo: Zoo, address: str, old: str) -> ModelCard:
     for key, value in DEFAULTS.items():
         card.data[key] = card.data.get(key) or value
     _set_licence(card.data, {each["commercial"] for each in terms.values()})
-    before, _, rest = card.text.partition(BEGIN)
-    parts = before, _our_part(zoo, address, terms), rest.partition(END)[2]
+    around = _AROUND_OURS.fullmatch(card.text)
+    before, after = around.groups() if around else (card.text, "")
+    parts = before, _our_part(zoo, address, terms), after
     card.text = "".join(f"\n{part.strip()}\n" for part in parts if part.strip())
     return card
