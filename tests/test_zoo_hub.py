@@ -250,7 +250,8 @@ def test_the_owners_words_stay_on_the_card_and_titles_stay_text(newline):
     assert card.count("## Models") == 1 and "[x]" not in card
     card = card.replace("<!-- to here -->", "")
     for _ in range(2):
-        assert "A postscript" in (card := str(hub_card(Zoo(MINE), ADDRESS, card)))
+        card = str(hub_card(Zoo(MINE), ADDRESS, card))
+    assert "A postscript" in card
 
 
 def test_a_zoo_with_every_version_withdrawn_has_a_card():
