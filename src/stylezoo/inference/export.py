@@ -15,7 +15,7 @@ from stylezoo.files import write_bytes
 from stylezoo.images.io import load_image
 from stylezoo.images.tensors import to_dtype, to_float, to_tensor
 from stylezoo.inference.painter import Painter
-from stylezoo.inference.portable import OPSET, make_portable
+from stylezoo.inference.portable import OPSET, ir, make_portable
 from stylezoo.inference.ranges import measure_peaks, shrink_activations
 from stylezoo.locations import STARTER
 from stylezoo.models.noise import Noise
@@ -25,13 +25,30 @@ CPU = torch.device("cpu")
 HALF_LIMIT = torch.finfo(torch.float16).max / 4  # other photos reach higher than the one we try
 
 
-class Exported(nn.Module):
+class Painting(nn.Module):
     """What an ONNX file computes."""
 
-    def __init__(self, checkpoints: list[Checkpoint], seed: int, half: bool, uint8: bool) -> None:
+    def __init__(self, checkpoints: list[Checkpoint], seed: int = 0, uint8: bool = False) -> None:
         super().__init__()
         self.painter, self.uint8 = Painter(checkpoints, CPU, torch.float32), uint8
         self.noise = Noise(seed, CPU)
+        self.eval()
+
+    def forward(self, image: Tensor) -> Tensor:
+        if self.uint8:
+            image = to_float(image).permute(0, 3, 1, 2)
+        # Noise that seems to depend on the image keeps the layers it feeds from being constants,
+        # which OpenCV 4 can't run and which would be large if stored.
+        zero = 0 * image[:1, :1, :1, :1]
+        styled = self.painter(image, lambda *window: self.noise(*window) + zero)
+        return to_dtype(styled.permute(0, 2, 3, 1), torch.uint8) if self.uint8 else styled
+
+
+class Exported(Painting):
+    """The same, with activations that fit in float16."""
+
+    def __init__(self, checkpoints: list[Checkpoint], seed: int, half: bool, uint8: bool) -> None:
+        super().__init__(checkpoints, seed, uint8)
         photo = to_tensor(load_image(STARTER / "photos" / "astronaut.jpg").resize((256, 256)))
 
         def peaks() -> dict[nn.Module, float]:
@@ -48,15 +65,6 @@ class Exported(nn.Module):
                 if isinstance(layer, nn.Conv2d | nn.BatchNorm2d):
                     layer.half()
         self.eval()
-
-    def forward(self, image: Tensor) -> Tensor:
-        if self.uint8:
-            image = to_float(image).permute(0, 3, 1, 2)
-        # Noise that seems to depend on the image keeps the layers it feeds from being constants,
-        # which OpenCV 4 can't run and which would be large if stored.
-        zero = 0 * image[:1, :1, :1, :1]
-        styled = self.painter(image, lambda *window: self.noise(*window) + zero)
-        return to_dtype(styled.permute(0, 2, 3, 1), torch.uint8) if self.uint8 else styled
 
 
 @contextmanager
@@ -78,6 +86,39 @@ def _description(checkpoint: Checkpoint) -> dict[str, object]:
     return {"name": checkpoint.name, "credits": credits, "terms": config.get("terms")}
 
 
+def traced(model: Painting, size: tuple[int, int] | None = None) -> ir.Model:
+    """The model's graph, in which each tensor of its state is still an initializer of that name."""
+    count, (width, height) = (1, size) if size else (2, (171, 203))
+    example = (
+        torch.zeros(count, height, width, 3, dtype=torch.uint8)
+        if model.uint8
+        else torch.zeros(count, 3, height, width)
+    )
+    places = (0, 1, 2) if model.uint8 else (0, 2, 3)
+    axes = dict(zip(places, ("batch", "height", "width"), strict=True))
+    with _quietly():
+        program = torch.onnx.export(
+            model,
+            (example,),
+            input_names=["image"],
+            output_names=["styled"],
+            dynamic_shapes=None if size else (axes,),
+            opset_version=OPSET,
+            dynamo=True,
+            optimize=False,
+            verbose=False,
+        )
+    assert program is not None
+    return program.model
+
+
+def finished(graph: ir.Model, checkpoints: list[Checkpoint]) -> bytes:
+    with _quietly():
+        make_portable(graph)
+    graph.metadata_props["stylezoo"] = json.dumps(list(map(_description, checkpoints)))
+    return bytes(ir.to_proto(graph).SerializeToString())
+
+
 def export_onnx(
     checkpoints: list[Checkpoint],
     path: Path,
@@ -91,27 +132,5 @@ def export_onnx(
     They are N×3×H×W float32 from 0 to 1, or with `uint8` N×H×W×3 bytes. With a `size`, which is
     (width, height), N is 1 and every shape is static.
     """
-    model = Exported(checkpoints, seed, half, uint8)
-    count, (width, height) = (1, size) if size else (2, (171, 203))
-    example = (
-        torch.zeros(count, height, width, 3, dtype=torch.uint8)
-        if uint8
-        else torch.zeros(count, 3, height, width)
-    )
-    axes = dict(zip((0, 1, 2) if uint8 else (0, 2, 3), ("batch", "height", "width"), strict=True))
-    with _quietly():
-        program = torch.onnx.export(
-            model,
-            (example,),
-            input_names=["image"],
-            output_names=["styled"],
-            dynamic_shapes=None if size else (axes,),
-            opset_version=OPSET,
-            dynamo=True,
-            optimize=False,
-            verbose=False,
-        )
-        assert program is not None
-        make_portable(program.model)
-    program.model.metadata_props["stylezoo"] = json.dumps(list(map(_description, checkpoints)))
-    write_bytes(path, program.model_proto.SerializeToString())
+    graph = traced(Exported(checkpoints, seed, half, uint8), size)
+    write_bytes(path, finished(graph, checkpoints))
