@@ -7,7 +7,7 @@ from typing import Annotated
 import torch
 import typer
 
-from benchmarks import arithmetic, commands, networks, pictures, quality, video
+from benchmarks import arithmetic, browser, commands, networks, pictures, quality, video
 from benchmarks.common import DEVICE, Inputs
 from stylezoo.hardware import describe
 from stylezoo.locations import STARTER
@@ -24,6 +24,7 @@ SUITES = (
     pictures.steady,
     commands.photos,
     commands.using,
+    browser.browser,
     video.steadiness,
     video.video,
     commands.pipeline,

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -56,3 +57,27 @@ def workspace(tmp_path):
 def server(tmp_path):
     with Server(tmp_path / "served") as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        # The flags offer WebGPU on the CPU, which the site takes only if a test disguises it.
+        flags = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def page(browser):
+    """A first-time visitor's tab. No script may fail, or break the page's security policy."""
+    faults = []
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        context.set_default_timeout(180_000)
+        context.on("weberror", lambda fault: faults.append(fault.error))
+        context.on("console", lambda line: "Security Policy" in line.text and faults.append(line))
+        yield context.new_page()
+    assert not faults

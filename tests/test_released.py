@@ -85,7 +85,7 @@ def test_a_released_zoo_takes_new_versions_and_its_gallery_is_known_as_ours(stor
     assert add_version(stored.zoo, "gravel-fine")[0].version == 2
     run("stylezoo", "promote", "gravel-fine@v1", cwd=stored.root)
     run("stylezoo", "verify", "--zoo", stored.zoo)
-    assert "v2" in (stored.zoo / "index.html").read_text()
+    assert "gravel-fine@v2" in (stored.zoo / "_gallery/gravel-fine.html").read_text()
     assert stylezoo.load("gravel-fine", stored.zoo).name == "gravel-fine@v1"
 
 

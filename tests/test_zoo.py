@@ -2,7 +2,6 @@ import io
 import json
 import re
 import resource
-import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,7 +16,6 @@ from stylezoo.config.recipe import Loss, Recipe
 from stylezoo.config.workspace import Workspace, read_profile
 from stylezoo.evaluation.previews import preview_jpeg
 from stylezoo.images.io import load_image
-from stylezoo.pipeline.gallery import refresh_gallery
 from stylezoo.zoo import writing
 from stylezoo.zoo.store import Zoo, open_zoo
 
@@ -223,29 +221,3 @@ def test_a_released_version_still_paints_its_preview(ref):
     stored = load_image(ROOT / "zoo" / zoo.index.find(ref).folder / "preview.jpg")
     again = load_image(io.BytesIO(preview_jpeg(stylezoo.load(ref, ROOT / "zoo"))))
     assert gap(again, stored).mean() < 4
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_the_gallery_in_a_browser(server):
-    from playwright.sync_api import sync_playwright
-
-    title = '<script>alert(1)</script> "x" | [a](b) {{ 7 }} ' + "long" * 30
-    for name in ("fire", "coarse", "fine"):
-        add_version(server.folder, name, architecture=name, title=title)
-    refresh_gallery(server.folder)
-    for page in ("README.md", "fire/v1/README.md"):
-        assert not re.search(r'<script|"x" \||\[a\]', (server.folder / page).read_text())
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        for width in (360, 1400):
-            page.set_viewport_size({"width": width, "height": 4000})
-            page.goto(f"{server.url}/index.html", wait_until="networkidle")
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-            if width < 400:  # each of a preview's three pictures
-                assert page.locator("#fire img").bounding_box()["width"] / 3 > 0.8 * width
-        assert title in page.locator("#fire h3").inner_text()
-        assert page.locator("#fire pre").inner_text() == 'stylezoo.load("fire")'
-        assert page.locator("script").count() == 0
-        assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 7
-        links = page.evaluate("[...document.links].map(a => a.getAttribute('href'))")
-        assert all((server.folder / link).is_file() for link in links)

@@ -9,14 +9,13 @@ from typing import Annotated
 import typer
 
 from stylezoo import __version__
-from stylezoo.cli import cluster, export, pictures, stages, workspace, zoo
+from stylezoo.cli import cluster, export, gallery, pictures, stages, workspace, zoo
 from stylezoo.errors import StylezooError, missing_extra, reason
 from stylezoo.progress import say
 
 TRAINING_MODULES = {
     "accelerate",
     "dvc",
-    "huggingface_hub",
     "mlflow",
     "requests",
     "torchmetrics",
@@ -34,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (pictures, export, zoo, workspace, cluster):
+for module in (pictures, export, zoo, gallery, workspace, cluster):
     app.add_typer(module.commands)
 app.add_typer(stages.commands, name="stage", help="Run one stage of dvc.yaml, without DVC.")
 

@@ -15,7 +15,7 @@ from stylezoo.zoo.store import Zoo, open_zoo
 commands = Typer()
 
 
-def _folder_to_change(source: Zoo, force: bool) -> Path:
+def folder_to_change(source: Zoo, force: bool) -> Path:
     from stylezoo.zoo.pages import protect_gallery
 
     folder = Path(source.location).expanduser().resolve()
@@ -28,7 +28,7 @@ def _folder_to_change(source: Zoo, force: bool) -> Path:
 def _open_to_change(zoo: str | None, force: bool) -> tuple[Zoo, Path]:
     from stylezoo.zoo.repair import undo_apply
 
-    folder = _folder_to_change(open_zoo(zoo), force)
+    folder = folder_to_change(open_zoo(zoo), force)
     for note in undo_apply(folder):
         say(note)
     return open_zoo(zoo), folder
@@ -131,7 +131,7 @@ def repair(
     """During or after a git merge, restore every version that either branch published."""
     from stylezoo.zoo.repair import repair, strays
 
-    folder = _folder_to_change(open_zoo(zoo), force)
+    folder = folder_to_change(open_zoo(zoo), force)
     for note in repair(folder, keep):
         print(note)
     if faults := Zoo(folder).faults() + strays(folder):

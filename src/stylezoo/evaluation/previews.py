@@ -2,14 +2,12 @@
 
 import io
 from collections.abc import Sequence
-from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from stylezoo.images.io import load_image, save_image
+from stylezoo.images.io import load_image
 from stylezoo.inference.stylizer import Stylizer
 from stylezoo.locations import STARTER
-from stylezoo.zoo.store import Zoo
 
 PHOTOS = ("astronaut", "chateaude-chenonceau", "scarlet-macaw")
 SIDE = 384
@@ -44,10 +42,3 @@ def preview_jpeg(stylizer: Stylizer) -> bytes:
     jpeg = io.BytesIO()
     comparison([stylizer]).save(jpeg, "JPEG", quality=80)
     return jpeg.getvalue()
-
-
-def draw_cells(folder: Path, cells: dict[Path, str]) -> None:
-    """Draw cells of the gallery's coarse × fine grid, each in its style or, with none, plain."""
-    zoo, photo = Zoo(folder), starter_photo(PHOTOS[1])
-    for path, style in cells.items():
-        save_image(Stylizer(zoo.checkpoints(style))(photo) if style else photo, path, quality=85)

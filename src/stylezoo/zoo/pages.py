@@ -1,75 +1,125 @@
-"""Model cards and the gallery. Titles and credits are escaped, so they stay text."""
+"""A zoo's gallery: its pages, and which pictures they show."""
 
 import itertools
 import re
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from safetensors import SafetensorError, safe_open
 
-from stylezoo.files import write_text
+from stylezoo.errors import StylezooError
+from stylezoo.files import write_bytes
 from stylezoo.outputs import is_own, protect
-from stylezoo.text import printable
-from stylezoo.zoo import terms
-from stylezoo.zoo.index import Entry, Index
-from stylezoo.zoo.metrics import labelled, shown
+from stylezoo.zoo.index import WEIGHTS, Entry, Index
+from stylezoo.zoo.rendering import render
 from stylezoo.zoo.store import Zoo
+from stylezoo.zoo.terms import Terms
+from stylezoo.zoo.weights import KEY
 
-# Each page, its template, and words that every release has written into it.
+STATIC = Path(__file__).with_name("static")
+# Each page at the top, its template, and words that every release has written into it.
 PAGES = (
     ("README.md", "gallery.md", b"adds metrics and downloads. Both pages are generated."),
     ("index.html", "gallery.html", b"To use one, give this page's folder as the zoo:"),
 )
+_GENERATOR = b'<meta name="generator" content="stylezoo">'
+_PICTURE = re.compile(r"(photo|[0-9a-f]{12}(-[0-9a-f]{12})?)\.(jpg|webp)")
+SAMPLE_SIZE, CELL_SIZE = (960, 720), (384, 384)  # a sample has a large photo's default strokes
 
 
-def markdown_text(text: object) -> str:
-    """One line in which nothing is markup, raw HTML or a bare link."""
-    line = printable(" ".join(str(text).split()))
-    return re.sub(r"[\\`*_\[\]<>&|#~$@!]|:(?=//)|(?<=www)\.", lambda m: f"&#{ord(m[0])};", line)
+@dataclass(frozen=True)
+class Picture:
+    """A starter photo as these models paint it in turn, or with none as it is."""
+
+    entries: tuple[Entry, ...]
+    pattern: str
+    size: tuple[int, int]
+
+    @property
+    def path(self) -> str:
+        return self.pattern.format("-".join(each.sha256[:12] for each in self.entries) or "photo")
+
+    @property
+    def style(self) -> str:
+        return "+".join(each.name for each in self.entries)
 
 
-def grid(index: Index) -> tuple[list[Entry | None], list[Entry | None]]:
-    """The rows and columns of Durand's Fig. 1. None is the edge, where a module acts alone."""
+def sample(*entries: Entry) -> Picture:
+    return Picture(entries, "_gallery/{}.webp", SAMPLE_SIZE)
+
+
+def grid(index: Index) -> list[list[Picture]]:
+    """The rows of Durand's Fig. 1. In the first row and the first column, a module acts alone."""
     coarse, fine = (
-        [entry for entry in index.all_champions() if entry.kind == kind and not entry.texture]
+        [(entry,) for entry in index.all_champions() if entry.kind == kind and not entry.texture]
         for kind in ("coarse", "fine")
     )
-    return ([None, *coarse], [None, *fine]) if coarse and fine else ([], [])
+    if not (coarse and fine):
+        return []
+    return [
+        [Picture((*row, *column), "_grid/{}.jpg", CELL_SIZE) for column in [(), *fine]]
+        for row in [(), *coarse]
+    ]
 
 
-def cell_path(coarse: Entry | None, fine: Entry | None) -> str:
-    return (
-        f"_grid/{'-'.join(entry.sha256[:12] for entry in (coarse, fine) if entry) or 'photo'}.jpg"
-    )
+def pictures(index: Index) -> list[Picture]:
+    return [sample(), *map(sample, index.all_champions()), *itertools.chain(*grid(index))]
 
 
-def grid_cells(index: Index) -> dict[str, str]:
-    """Each cell's picture, and the style that it shows."""
-    return {
-        cell_path(*pair): "+".join(entry.ref for entry in pair if entry)
-        for pair in itertools.product(*grid(index))
-    }
+@dataclass(frozen=True)
+class Version:
+    """What a page says of a version, beyond the index."""
+
+    entry: Entry
+    config: dict[str, Any]
+    terms: Terms
+    stands_alone: bool  # its weights file describes itself, and so needs no zoo
 
 
-_templates = Environment(
-    loader=PackageLoader("stylezoo.zoo"),
-    autoescape=select_autoescape(["html"]),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
-_templates.filters |= {"md": markdown_text, "labelled": labelled, "shown": shown}
-_templates.globals |= {"cell_path": cell_path, "sources": terms.sources, "verdicts": terms.VERDICTS}
+def _version(zoo: Zoo, entry: Entry) -> Version:
+    config, stands_alone = zoo.config(entry), False
+    weights = Path(zoo.location, entry.folder, WEIGHTS)
+    with suppress(OSError, SafetensorError), safe_open(weights, "numpy") as file:
+        stands_alone = KEY in (file.metadata() or {})
+    return Version(entry, config, zoo.terms(config), stands_alone)
 
 
-def model_card(config: dict[str, Any]) -> str:
-    return _templates.get_template("card.md").render(config)
+def _versions(zoo: Zoo, name: str) -> list[Version]:
+    """The newest first. A damaged one is left out, so that one can still roll back from it."""
+    versions = []
+    for entry in reversed(zoo.index.versions(name)):
+        with suppress(StylezooError):
+            versions.append(_version(zoo, entry))
+    return versions
+
+
+def static_files(folder: str) -> dict[str, bytes]:
+    return {f"{folder}/{path.name}": path.read_bytes() for path in (STATIC / folder).iterdir()}
+
+
+def gallery_files(zoo: Zoo, can_try: bool = False) -> dict[str, bytes]:
+    """All of a gallery but its pictures. `can_try` adds the page that paints in the browser."""
+    models = [_version(zoo, entry) for entry in zoo.index.all_champions()]
+    shared = {"zoo": zoo, "models": models, "sample": sample, "can_try": can_try}
+    pages = {page: render(name, grid=grid(zoo.index), **shared) for page, name, _ in PAGES}
+    for model in models:
+        versions = _versions(zoo, name := model.entry.name)
+        pages[f"_gallery/{name}.html"] = render(
+            "model.html", model=model, versions=versions, **shared
+        )
+    files = static_files("_gallery") | {".nojekyll": b""}  # or GitHub Pages would drop _gallery/
+    if can_try:
+        pages["_try/index.html"] = render("try.html", **shared)
+        files |= static_files("_try")
+    return files | {page: text.encode() for page, text in pages.items()}
 
 
 def foreign_pages(folder: Path) -> list[Path]:
     """The files that have a gallery page's name and are someone else's."""
     pages = {folder / page: signature for page, _, signature in PAGES}
+    pages |= dict.fromkeys(folder.glob("_gallery/*.html"), _GENERATOR)
     return [page for page, words in pages.items() if page.exists() and not is_own(page, words)]
 
 
@@ -77,14 +127,14 @@ def protect_gallery(folder: Path, force: bool) -> None:
     protect(foreign_pages(folder), force=force)
 
 
-def write_gallery(folder: Path, index: Index) -> None:
+def write_gallery(folder: Path) -> None:
+    """Write the pages that have changed, and delete those and the pictures that have no use."""
     zoo = Zoo(folder)
-    rows, columns = grid(index)
-    models = [(entry, zoo.config(entry)) for entry in index.all_champions()]
-    for page, template, _ in PAGES:
-        text = _templates.get_template(template).render(
-            zoo=zoo, index=index, models=models, rows=rows, columns=columns
-        )
-        write_text(folder / page, text)
-    if not (folder / ".nojekyll").exists():  # or GitHub Pages would drop _grid/
-        write_text(folder / ".nojekyll", "")
+    files = {folder / name: data for name, data in gallery_files(zoo).items()}
+    for path, data in files.items():
+        if not path.is_file() or path.read_bytes() != data:
+            write_bytes(path, data)
+    shown = {folder / picture.path for picture in pictures(zoo.index)}
+    for stale in {*folder.glob("_gallery/*"), *folder.glob("_grid/*")} - shown - set(files):
+        if _PICTURE.fullmatch(stale.name) or is_own(stale, _GENERATOR):
+            stale.unlink()

@@ -24,7 +24,7 @@ from stylezoo.zoo.index import (
     Entry,
     Index,
 )
-from stylezoo.zoo.pages import model_card
+from stylezoo.zoo.rendering import model_card
 from stylezoo.zoo.store import LayeredZoo, Zoo
 from stylezoo.zoo.weights import described, tensors_sha256
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from huggingface_hub import ModelCard, ModelCardData
 
-from stylezoo.zoo import pages
+from stylezoo.zoo.rendering import render
 from stylezoo.zoo.store import Zoo
 from stylezoo.zoo.terms import Terms
 
@@ -38,9 +38,7 @@ def _our_part(zoo: Zoo, address: str, terms: dict[str, Terms]) -> str:
     for ref, each in terms.items():
         for source in dict.fromkeys((x["credit"], x["commercial"]) for x in each["sources"]):
             users[source].append(ref)
-    page = pages._templates.get_template("hub.md").render(
-        address=address, index=zoo.index, terms=terms, users=users
-    )
+    page = render("hub.md", address=address, index=zoo.index, terms=terms, users=users)
     return f"{BEGIN}\n\n{page}\n{END}"
 
 
