@@ -15,7 +15,7 @@ from stylezoo.locations import PACKAGE
 from stylezoo.tracking.replay import summarize
 from stylezoo.tracking.store import Store
 from stylezoo.zoo.index import Entry
-from stylezoo.zoo.pages import markdown_text
+from stylezoo.zoo.rendering import markdown_text
 from stylezoo.zoo.store import Zoo
 from stylezoo.zoo.terms import VERDICTS
 
