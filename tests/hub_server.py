@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 WRITER, READER = "hf_writer", "hf_reader"
-REPO = r"(?P<name>[^/]+/[^/@]+?)"
+REPO = r"(?P<name>[^/]+(?:/[^/@]+?)?)"  # older clients also try a name without its owner
 
 
 @dataclass
