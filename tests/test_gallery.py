@@ -9,6 +9,7 @@ from urllib.parse import urljoin
 
 import pytest
 from helpers import ROOT, Server, add_version, gap, photo, run, tree
+from markupsafe import escape
 
 import stylezoo
 from stylezoo.images.io import load_image
@@ -55,7 +56,8 @@ def test_cards_and_pages_name_the_photos_that_were_used():
         credit, stored = config["data"]["credit"], SHIPPED.read(entry, "README.md").decode()
         page = (ROOT / f"zoo/_gallery/{entry.name}.html").read_text()
         card = model_card(config | {"terms": SHIPPED.terms(config)})
-        assert all(markdown_text(credit) in text for text in (stored, card)) and credit in page
+        assert all(markdown_text(credit) in text for text in (stored, card))
+        assert escape(credit) in page
         assert not re.search(r"\b1 threads", page + card)
         if config["recipe"]["data"] == "div2k" and "DIV2K" not in credit:  # only a key
             assert "div2k" not in (stored + card).lower() and "div2k" not in page
