@@ -11,7 +11,7 @@ import stylezoo
 from benchmarks import reference
 from benchmarks.common import DEVICE, GPU, Inputs, header, peak_mebibytes, recipe_of, row, seconds
 from stylezoo.data.stream import Photos, Stream
-from stylezoo.evaluation.metrics import bare_checkpoint
+from stylezoo.evaluation.metrics import bare_saved_model
 from stylezoo.hardware import reuse_freed_memory, synchronize
 from stylezoo.inference.stylizer import Stylizer
 from stylezoo.models import dump_network
@@ -27,7 +27,7 @@ OPTIMIZE_STEPS = 150  # the default of `stylezoo optimize`
 def inference(_: Inputs) -> None:
     contenders = [
         torch.no_grad()(reference.network().eval().to(DEVICE).forward),
-        Stylizer([bare_checkpoint("johnson", dump_network(Johnson()))]),
+        Stylizer([bare_saved_model("johnson", dump_network(Johnson()))]),
         stylezoo.load("starry-night", precision="float32"),
         stylezoo.load("starry-night"),
     ]

@@ -64,7 +64,7 @@ def parent(inputs: Inputs) -> None:
     header("Start", "Steps", "Held-out objective")
     recipe = recipe_of(preset="abstract", **BUDGET)
     objective = inputs.trainer(recipe).objective
-    weights = open_zoo().checkpoints("udnie")[0].weights
+    weights = open_zoo().saved_models("udnie")[0].weights
     for title, steps, start in (
         ("scratch", recipe.steps, None),
         ("udnie", recipe.steps // 3, weights),

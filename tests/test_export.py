@@ -56,7 +56,7 @@ def painted(runtime, path, uint8):
     ],
 )
 def test_a_static_file_runs_in_onnx_runtime_and_opencv(style, half, uint8):
-    export_onnx(SHIPPED.checkpoints(style), Path("a.onnx"), 0, half, uint8, IMAGE.size)
+    export_onnx(SHIPPED.saved_models(style), Path("a.onnx"), 0, half, uint8, IMAGE.size)
     model = onnx.load("a.onnx")
     onnx.checker.check_model(model, full_check=True)
     assert model.ir_version == 8
@@ -73,7 +73,7 @@ def test_a_static_file_runs_in_onnx_runtime_and_opencv(style, half, uint8):
     [("brush", (640, 480)), ("johnson", (40, 30)), ("fire+fine-texture", (41, 9))],
 )
 def test_other_architectures_and_sizes_run_in_opencv(zoo, style, size):
-    export_onnx(Zoo(zoo).checkpoints(style), Path("a.onnx"), uint8=True, size=size)
+    export_onnx(Zoo(zoo).saved_models(style), Path("a.onnx"), uint8=True, size=size)
     styled = in_opencv("a.onnx", np.asarray(photo(*size))[None])[0]
     assert gap(styled, library(style, photo(*size), zoo)).mean() < 0.6
 
@@ -82,7 +82,7 @@ def test_other_architectures_and_sizes_run_in_opencv(zoo, style, size):
 @pytest.mark.parametrize("style", ["brush", PAIR])
 def test_onnx_runtime_matches_at_any_batch_and_size_and_after_conversion(zoo, style):
     zoo = SHIPPED.location if style == PAIR else zoo
-    export_onnx(Zoo(zoo).checkpoints(style), Path("a.onnx"), seed=3)
+    export_onnx(Zoo(zoo).saved_models(style), Path("a.onnx"), seed=3)
     onnx.save(convert_float_to_float16(onnx.load("a.onnx"), keep_io_types=True), "half.onnx")
     converted = painted(in_onnx_runtime, "half.onnx", uint8=False)
     assert gap(converted, library(style, IMAGE, zoo, seed=3)).mean() < 2
@@ -113,22 +113,22 @@ def test_a_bad_size_is_refused(size):
 def test_every_shipped_model_survives_true_float16(style):
     """On a CPU, both runtimes widen float16 and so would hide an overflow. Torch doesn't."""
     image = photo(64, 48, "bison")
-    model = Exported(SHIPPED.checkpoints(style), 0, half=True, uint8=False)
+    model = Exported(SHIPPED.saved_models(style), 0, half=True, uint8=False)
     styled = model(to_tensor(image))
     assert styled.isfinite().all() and gap(to_image(styled), library(style, image)).mean() < 2
 
 
 def test_shrinking_the_activations_changes_nothing_else():
     image, paint = to_tensor(IMAGE), stylezoo.load("udnie@v2", SHIPPED.location, "cpu", "float32")
-    model = Exported(SHIPPED.checkpoints("udnie@v2"), 0, half=False, uint8=False)
+    model = Exported(SHIPPED.saved_models("udnie@v2"), 0, half=False, uint8=False)
     assert max(measure_peaks(paint.painter, lambda: paint(image)).values()) > 65504
     assert max(measure_peaks(model, lambda: model(image)).values()) < 100 * PEAK
     torch.testing.assert_close(model(image), paint(image), atol=1e-5, rtol=0)
 
 
 def test_a_model_that_cannot_fit_float16_is_refused(zoo):
-    (checkpoint,) = Zoo(zoo).checkpoints("johnson")
-    weights = load(checkpoint.weights)
+    (saved,) = Zoo(zoo).saved_models("johnson")
+    weights = load(saved.weights)
     weights["body.0.0.weight"] *= 1e6
     with pytest.raises(StylezooError, match="without --half"):
-        export_onnx([replace(checkpoint, weights=save(weights))], Path("a.onnx"), half=True)
+        export_onnx([replace(saved, weights=save(weights))], Path("a.onnx"), half=True)

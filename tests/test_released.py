@@ -26,7 +26,7 @@ from stylezoo.tracking.replay import replay
 from stylezoo.tracking.store import Store
 from stylezoo.training.checkpoint import load_checkpoint
 from stylezoo.training.step import Trainer
-from stylezoo.zoo.store import Checkpoint, Zoo
+from stylezoo.zoo.store import SavedModel, Zoo
 
 RELEASED = Path(__file__).with_name("released")
 PICTURES, SHIPPED = RELEASED / "pictures", Zoo(ROOT / "zoo")
@@ -34,7 +34,7 @@ PICTURES, SHIPPED = RELEASED / "pictures", Zoo(ROOT / "zoo")
 
 def johnson():
     """No shipped version has this architecture, so its weights are NumPy's frozen random stream."""
-    network, config = ARCHITECTURES["johnson"](), SHIPPED.checkpoints("udnie@v1")[0].config
+    network, config = ARCHITECTURES["johnson"](), SHIPPED.saved_models("udnie@v1")[0].config
     numbers = np.random.RandomState(0)
     for _, weights in sorted(network.state_dict().items()):
         if weights.ndim == 4:
@@ -42,12 +42,12 @@ def johnson():
             weights.copy_(torch.tensor(numbers.normal(0, spread, weights.shape)))
         elif weights.ndim == 1:
             weights.copy_(torch.tensor(numbers.uniform(0.2, 0.6, weights.shape)))
-    return Checkpoint("johnson", config | {"architecture": "johnson"}, dump_network(network))
+    return SavedModel("johnson", config | {"architecture": "johnson"}, dump_network(network))
 
 
 def painted(style):
-    checkpoints = [johnson()] if style == "johnson" else SHIPPED.checkpoints(style)
-    paint, photo = Stylizer(checkpoints, "cpu", "float32"), load_image(RELEASED / "photo.png")
+    saved_models = [johnson()] if style == "johnson" else SHIPPED.saved_models(style)
+    paint, photo = Stylizer(saved_models, "cpu", "float32"), load_image(RELEASED / "photo.png")
     return paint.texture(photo.size, seed=3) if paint.is_texture else paint(photo, seed=3, scale=1)
 
 

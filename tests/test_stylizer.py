@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import stylezoo
 from stylezoo import StylezooError
 from stylezoo.config.architectures import ARCHITECTURES
-from stylezoo.evaluation.metrics import bare_checkpoint
+from stylezoo.evaluation.metrics import bare_saved_model
 from stylezoo.evaluation.previews import starter_photo
 from stylezoo.hardware import pick_device
 from stylezoo.images.color import grain
@@ -73,7 +73,7 @@ def test_tiles_match_the_whole(zoo, style, long, short, upright, tile, color):
 @pytest.mark.parametrize("style", [*PHOTO_MODELS, "coarse+fine"])
 def test_fast_paths_agree_with_the_plain_networks(zoo, style):
     expected = image = to_tensor(photo(101, 75))
-    for each in Zoo(zoo).checkpoints(style):
+    for each in Zoo(zoo).saved_models(style):
         network = load_network(each.config["architecture"], each.weights)
         padded = F.pad(expected, (network.margin,) * 4, "replicate")
         painted = network.paint(padded, Noise(0, image.device)(0, 0, *padded.shape[2:]))
@@ -99,7 +99,7 @@ def test_a_network_need_not_cast_for_half_precision(monkeypatch):
             return self.out(images)
 
     monkeypatch.setitem(stylezoo.models.ARCHITECTURES, "fire", Plain)
-    models, image = [bare_checkpoint("fire", dump_network(Plain()))], to_tensor(photo())
+    models, image = [bare_saved_model("fire", dump_network(Plain()))], to_tensor(photo())
     fast, slow = (Stylizer(models, "cpu", precision) for precision in ("bfloat16", "float32"))
     torch.testing.assert_close(fast(image), slow(image), atol=0.01, rtol=0)
 

@@ -83,7 +83,7 @@ def test_a_winner_is_published_without_training_and_nothing_is_unpublished(swept
 
     release("plain")
     assert steps_published(root) == [30, 20]
-    assert Zoo(root / "zoo").checkpoints("toy@v2")[0].config["terms"]["commercial"] is True
+    assert Zoo(root / "zoo").saved_models("toy@v2")[0].config["terms"]["commercial"] is True
     run("stylezoo", "promote", "toy@v2", cwd=root)
     run("stylezoo", "remove", "toy@v1", cwd=root)
     release("queued")  # DVC puts back the index of the trial's day, and v1's files

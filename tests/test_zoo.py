@@ -127,10 +127,10 @@ def test_a_newer_or_malformed_index_is_refused(tmp_path, old, new, message):
     index = tmp_path / "index.json"
     index.write_text(index.read_text().replace(old, new))
     with pytest.raises(StylezooError, match=message):
-        Zoo(tmp_path).checkpoints("a")
+        Zoo(tmp_path).saved_models("a")
 
 
-def test_a_tampered_checkpoint_is_named_and_never_cached(tmp_path, server):
+def test_a_tampered_model_is_named_and_never_cached(tmp_path, server):
     add_version(server.folder, "a")
     with (server.folder / "a/v1/model.safetensors").open("ab") as file:
         file.write(b"x")
@@ -160,7 +160,7 @@ def test_any_fsspec_url_is_a_zoo_and_so_is_a_download(zoo, tmp_path):
     source = open_zoo("memory://models")
     writing.download(source, source.index.find("fine"), tmp_path / "mine")
     assert tree(tmp_path / "mine/fine") == tree(zoo / "fine")
-    assert Zoo(tmp_path / "mine").checkpoints("fine") == Zoo(zoo).checkpoints("fine")
+    assert Zoo(tmp_path / "mine").saved_models("fine") == Zoo(zoo).saved_models("fine")
 
 
 def test_torch_hub_loads_a_style(zoo):

@@ -25,8 +25,8 @@ def test_a_workspaces_models_sit_on_top_of_the_shipped_ones(workspace, monkeypat
     monkeypatch.chdir(workspace / "photos")
     layered = open_zoo()
     assert layered.index.find("udnie") == layered.index.find("udnie@v1") == own[1]
-    assert layered.checkpoints("udnie@v2") == Zoo(ROOT / "zoo").checkpoints("udnie@v2")
-    assert len(layered.checkpoints("mine+gravel-fine")) == 2
+    assert layered.saved_models("udnie@v2") == Zoo(ROOT / "zoo").saved_models("udnie@v2")
+    assert len(layered.saved_models("mine+gravel-fine")) == 2
 
 
 def test_a_checkout_publishes_where_git_and_the_wheel_do_not_look():

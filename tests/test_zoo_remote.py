@@ -32,28 +32,28 @@ def test_a_reply_that_never_ends_is_cut_off(server, monkeypatch, reply, message)
     monkeypatch.setattr(remote, "OTHER_LIMITS", (2, 1))
     server.replies.append(reply)
     with pytest.raises(StylezooError, match=message):
-        open_zoo(server.url).checkpoints("a")
+        open_zoo(server.url).saved_models("a")
 
 
 def test_a_passing_failure_is_retried(server):
     add_version(server.folder, "a")
     server.replies.append(lambda handler: handler.send_error(503))
     server.cut_after = 10
-    assert open_zoo(server.url).checkpoints("a")[0].name == "a@v1"
+    assert open_zoo(server.url).saved_models("a")[0].name == "a@v1"
 
 
 @pytest.mark.parametrize("ending", ["/", "/index.html", "/index.html#a", "/index.json"])
 def test_a_zoos_address_may_be_one_of_its_pages(server, ending):
     add_version(server.folder, "a")
-    assert open_zoo(server.url + ending).checkpoints("a")[0].name == "a@v1"
+    assert open_zoo(server.url + ending).saved_models("a")[0].name == "a@v1"
 
 
 def test_a_login_page_falls_back_on_the_cache_and_says_so(server, capsys):
     add_version(server.folder, "a")
-    online = open_zoo(server.url).checkpoints("a")
+    online = open_zoo(server.url).saved_models("a")
     (server.folder / "index.json").write_text("<html>Sign in</html>")
     for _ in range(2):
-        assert open_zoo(server.url).checkpoints("a") == online
+        assert open_zoo(server.url).saved_models("a") == online
         assert "using what was downloaded earlier" in capsys.readouterr().err
 
 

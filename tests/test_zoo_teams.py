@@ -151,7 +151,7 @@ def test_a_withdrawn_version_is_gone_for_good(tmp_path):
     assert not list(zoo.glob(f"_grid/*{gone.sha256[:12]}*"))
     assert "Contested" not in (zoo / "index.html").read_text()
     with pytest.raises(StylezooError, match="a@v2 was withdrawn"):
-        Zoo(zoo).checkpoints("a@v2")
+        Zoo(zoo).saved_models("a@v2")
     with pytest.raises(StylezooError, match="something else"):
         writing.download(Zoo("mirror"), gone, zoo)
     assert add_version(zoo, "a", seed=1)[0] is None

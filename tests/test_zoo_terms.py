@@ -36,7 +36,7 @@ def terms(folder, ref):
 )
 def test_commercial_use_needs_every_source_to_allow_it(tmp_path, change, allowed):
     add_version(tmp_path, "a", **FREE | {k: FREE.get(k, {}) | v for k, v in change.items()})
-    assert Zoo(tmp_path).checkpoints("a")[0].config["terms"]["commercial"] is allowed
+    assert Zoo(tmp_path).saved_models("a")[0].config["terms"]["commercial"] is allowed
 
 
 def test_a_fine_tuned_model_carries_its_ancestors_terms_everywhere(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 from common import DEVICE, OUT, PARAMS, write_figure, write_table
 
 from stylezoo.evaluation.judges import DEPTH_RANGE, Judges
-from stylezoo.evaluation.metrics import bare_checkpoint
+from stylezoo.evaluation.metrics import bare_saved_model
 from stylezoo.evaluation.previews import starter_photo
 from stylezoo.files import read_json
 from stylezoo.images.tensors import to_image, to_tensor
@@ -57,8 +57,8 @@ def _draw(name: str, photo_name: str, arms: dict[str, Scores]) -> None:
     pictures = {"photo": photo}
     for arm, scores in arms.items():
         weights = (OUT / "arms" / arm / f"{name}.safetensors").read_bytes()
-        checkpoint = bare_checkpoint(scores["recipe"]["architecture"], weights)
-        pictures[arm] = Stylizer([checkpoint])(photo)
+        saved = bare_saved_model(scores["recipe"]["architecture"], weights)
+        pictures[arm] = Stylizer([saved])(photo)
     columns = []
     for caption, picture in pictures.items():
         maps = judges.maps(picture)

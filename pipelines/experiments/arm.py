@@ -8,7 +8,7 @@ from stylezoo.config.schema import merged, validate
 from stylezoo.data.stream import Photos
 from stylezoo.evaluation.judges import Judges
 from stylezoo.evaluation.likeness import Likeness
-from stylezoo.evaluation.metrics import Bench, bare_checkpoint
+from stylezoo.evaluation.metrics import Bench, bare_saved_model
 from stylezoo.files import write_bytes, write_json
 from stylezoo.images.tensors import to_tensor
 from stylezoo.inference.stylizer import Stylizer
@@ -28,7 +28,7 @@ def train(arm: str | None, name: str) -> None:
     weights = halved(dump_network(train_in_memory(trainer)))
 
     pictures, judges = (
-        bench.paint(Stylizer([bare_checkpoint(recipe.architecture, weights)])),
+        bench.paint(Stylizer([bare_saved_model(recipe.architecture, weights)])),
         Judges(DEVICE),
     )
     scores = bench.mean(judges.compare, pictures) | {

@@ -22,7 +22,7 @@ PAIR = [PARAMS["durand"]["coarse"], PARAMS["durand"]["fine"]]
 
 
 def _load(*names: str) -> Stylizer:
-    return Stylizer(ZOO.checkpoints("+".join(filter(None, names))))
+    return Stylizer(ZOO.saved_models("+".join(filter(None, names))))
 
 
 def _distance(name: str, photos: Tensor, pictures: Tensor) -> float:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from stylezoo.inference.stylizer import Stylizer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["StylezooError", "__version__", "load"]
 
 
@@ -31,8 +31,8 @@ def load(
     """
     from stylezoo.zoo.store import open_zoo
 
-    checkpoints = open_zoo(zoo).checkpoints(style)  # a wrong name fails before torch is imported
+    saved_models = open_zoo(zoo).saved_models(style)  # a wrong name fails before torch is imported
 
     from stylezoo.inference.stylizer import Stylizer
 
-    return Stylizer(checkpoints, device, precision)
+    return Stylizer(saved_models, device, precision)

@@ -14,8 +14,10 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress(title: str, total: int | None, quiet: bool = False) -> Iterator[Callable[..., None]]:
-    """Yield `report(done, note="")`."""
+def progress(
+    title: str, total: int | None, quiet: bool = False, work: Callable[[int], float] = float
+) -> Iterator[Callable[..., None]]:
+    """Yield `report(done, note="")`. Where items differ, `work(n)` is what the first n cost."""
     if sys.stderr.isatty() and not quiet:
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
@@ -23,9 +25,9 @@ def progress(title: str, total: int | None, quiet: bool = False) -> Iterator[Cal
         text = TextColumn("{task.description}", markup=False)
         columns = (BarColumn(), TimeRemainingColumn(), text)
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(title, total=total)
+            task = bar.add_task(title, total=total and work(total))
             yield lambda done, note="": bar.update(
-                task, completed=done, description=f"{title} {done}/{total or '?'} {note}"
+                task, completed=work(done), description=f"{title} {done}/{total or '?'} {note}"
             )
         return
     last = time.monotonic()
@@ -38,7 +40,9 @@ def progress(title: str, total: int | None, quiet: bool = False) -> Iterator[Cal
         if not quiet and now - last >= LINE_SECONDS:
             last, left = now, ""
             if total and skipped < done < total:
-                seconds = round((total - done) * (now - began) / (done - skipped))
+                seconds = round(
+                    (work(total) - work(done)) * (now - began) / (work(done) - work(skipped))
+                )
                 left = f" ({timedelta(seconds=seconds)} left)"
             say(f"{title}: {done}/{total or '?'} {note}".rstrip() + left)
 

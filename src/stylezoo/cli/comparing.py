@@ -13,29 +13,29 @@ from stylezoo.errors import StylezooError
 from stylezoo.locations import find_workspace
 from stylezoo.outputs import protect, remember
 from stylezoo.zoo.metrics import LABELS, shown
-from stylezoo.zoo.store import Checkpoint, Zoo, open_zoo
+from stylezoo.zoo.store import SavedModel, Zoo, open_zoo
 
 commands = Typer()
 
 
-def _models(source: Zoo, ref: str) -> list[Checkpoint]:
+def _models(source: Zoo, ref: str) -> list[SavedModel]:
     """What the zoo knows by this name, or else a trial's models."""
     if "+" in ref and not Path(ref).exists():
         raise StylezooError(f"{ref} is a pair, which has no metrics; see `stylezoo apply --sheet`")
     try:
-        return source.checkpoints(ref)
+        return source.saved_models(ref)
     except StylezooError:
         if "@" in ref or not (find_workspace() and find_spec("dvc")):
             raise
         from stylezoo.config.workspace import Workspace
-        from stylezoo.pipeline.trials import trial_checkpoints
+        from stylezoo.pipeline.trials import trial_saved_models
 
-        if found := trial_checkpoints(Workspace.find(), ref):
+        if found := trial_saved_models(Workspace.find(), ref):
             return found
         raise
 
 
-def _print_metrics(models: list[Checkpoint]) -> None:
+def _print_metrics(models: list[SavedModel]) -> None:
     from stylezoo.config.recipe import Loss
 
     metrics = [each.config.get("metrics", {}) for each in models]
@@ -56,7 +56,7 @@ def _print_metrics(models: list[Checkpoint]) -> None:
         )
 
 
-def _default_name(models: list[Checkpoint]) -> Path:
+def _default_name(models: list[SavedModel]) -> Path:
     names = [re.sub(r"[^\w@-]", "-", each.name) for each in models]
     names = names if len(names) <= 2 else [names[0], f"and-{len(names) - 1}-more"]
     return Path(f"compare-{'-'.join(names)}.jpg")

@@ -35,8 +35,8 @@ def export(
         limit = f"{STATIC_PIXELS // 10**6} megapixels"
         raise StylezooError(f"--size takes from 1x1 to {limit}, not {size}")
     protect([out], force=force)
-    checkpoints = open_zoo(zoo).checkpoints(style)
+    saved_models = open_zoo(zoo).saved_models(style)
     from stylezoo.inference.export import export_onnx
 
-    export_onnx(checkpoints, out, seed, half, uint8, sides)
+    export_onnx(saved_models, out, seed, half, uint8, sides)
     remember(out)

@@ -92,8 +92,8 @@ def apply(
     if any(job.is_clip for job in plan.jobs):
         forget_old_kernels()
     loaded = {}
-    for name, checkpoints in chosen.items():
-        stylizer = Stylizer(checkpoints, device, precision)
+    for name, saved_models in chosen.items():
+        stylizer = Stylizer(saved_models, device, precision)
         stylizer.require_photo_model()
         options = Options.load(stylizer.style_colors, color, strength, stroke, mask, seed)
         loaded[name] = stylizer, options

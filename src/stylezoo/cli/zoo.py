@@ -73,7 +73,7 @@ def info(ref: Ref, as_json: Json = False, zoo: ZooLocation = None) -> None:
         print(json.dumps(config | standing | {"from": origin, "terms": terms}, indent=2))
         return
     recipe, versions = config["recipe"], source.index.versions(entry.name)
-    length = f"{recipe['steps']} steps of {recipe['batch']} crops of {recipe['crop']} px"
+    length = f"{recipe['steps']} steps of {recipe['batch']} crops of up to {recipe['crop']} px"
     facts = [
         (entry.ref, entry.title),
         ("Kind", f"{entry.kind} ({config['architecture']})"),

@@ -1,6 +1,6 @@
 """Every architecture, by the name that recipes and zoo entries use.
 
-Published checkpoints depend on these: to change a network, add a name.
+Published models depend on these: to change a network, add a name.
 """
 
 from dataclasses import dataclass

@@ -23,7 +23,7 @@ from stylezoo.inference.options import Options
 from stylezoo.inference.stylizer import Stylizer
 from stylezoo.losses.objective import Objective
 from stylezoo.models import load_network
-from stylezoo.zoo.store import Checkpoint
+from stylezoo.zoo.store import SavedModel
 
 SIZE = 256
 LATENCY_SIZE = 512
@@ -67,11 +67,11 @@ class Bench:
         return self.terms(self.objective(only_style), pictures)["style"]
 
 
-def bare_checkpoint(architecture: str, weights: bytes) -> Checkpoint:
+def bare_saved_model(architecture: str, weights: bytes) -> SavedModel:
     """Weights that no zoo holds, in the form that a `Stylizer` takes."""
     texture = ARCHITECTURES[architecture].texture
     config = {"architecture": architecture, "recipe": {"texture": texture}, "style": {"colors": {}}}
-    return Checkpoint(architecture, config, weights)
+    return SavedModel(architecture, config, weights)
 
 
 def refuse_degenerate(name: str, pictures: Tensor) -> None:
@@ -93,16 +93,16 @@ def latency_ms(stylizer: Stylizer) -> float:
 
 
 def measure(
-    checkpoint: Checkpoint, recipe: Recipe, bench: Bench, painting: Image.Image
+    saved: SavedModel, recipe: Recipe, bench: Bench, painting: Image.Image
 ) -> dict[str, float]:
     """Every metric of a zoo entry. Raises if the model is unfit to publish."""
-    stylizer = Stylizer([checkpoint], bench.device)
+    stylizer = Stylizer([saved], bench.device)
     pictures = bench.paint(stylizer)
-    refuse_degenerate(checkpoint.name, pictures)
+    refuse_degenerate(saved.name, pictures)
     terms = bench.terms(bench.objective(recipe.loss), pictures)
     if not terms["style"] < 1:
         raise StylezooError(
-            f"{checkpoint.name} is not published: it is no closer to the style than the photos are "
+            f"{saved.name} is not published: it is no closer to the style than the photos are "
             f"(style distance {terms['style']:.2f} of theirs); train it for more steps"
         )
     metrics = {"objective": terms["total"], "style_left": terms["style"]}
@@ -116,9 +116,9 @@ def measure(
     metrics["style_distance"] = Likeness(judges.trunk, painting).distance(pictures, bench.photos)
     if not recipe.texture:
         metrics |= bench.mean(judges.compare, pictures)
-    network = load_network(recipe.architecture, checkpoint.weights)
+    network = load_network(recipe.architecture, saved.weights)
     return {name: round(value, 5) for name, value in metrics.items()} | {
         "parameters": sum(parameter.numel() for parameter in network.parameters()),
-        "bytes": len(checkpoint.weights),
+        "bytes": len(saved.weights),
         "latency_ms": round(latency_ms(stylizer), 1),
     }

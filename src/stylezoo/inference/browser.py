@@ -7,7 +7,7 @@ follows in turn, and `CLOSE` gives pixels again.
 from stylezoo.inference.export import Painting, finished, traced
 from stylezoo.inference.portable import IR_VERSION, OPSET, ir
 from stylezoo.inference.scale import AUTO_LEAST, AUTO_PIXELS
-from stylezoo.zoo.store import Checkpoint
+from stylezoo.zoo.store import SavedModel
 
 SPREAD_LEVELS = 5  # each is a quarter as wide, so the last spans a picture of the working size
 
@@ -94,12 +94,12 @@ class Exporter:
     def __init__(self) -> None:
         self.graphs: dict[str, ir.Model] = {}
 
-    def __call__(self, checkpoint: Checkpoint) -> bytes:
-        model, architecture = Painting([checkpoint]), checkpoint.config["architecture"]
+    def __call__(self, saved: SavedModel) -> bytes:
+        model, architecture = Painting([saved]), saved.config["architecture"]
         if architecture not in self.graphs:
             self.graphs[architecture] = traced(model)
         graph = ir.from_proto(ir.to_proto(self.graphs[architecture]))
         for name, tensor in model.state_dict().items():
             if name in graph.graph.initializers:  # a batch norm's count is not
                 graph.graph.initializers[name].const_value = ir.tensor(tensor.numpy(), name=name)
-        return finished(graph, [checkpoint])
+        return finished(graph, [saved])

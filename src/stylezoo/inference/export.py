@@ -19,7 +19,7 @@ from stylezoo.inference.portable import OPSET, ir, make_portable
 from stylezoo.inference.ranges import measure_peaks, shrink_activations
 from stylezoo.locations import STARTER
 from stylezoo.models.noise import Noise
-from stylezoo.zoo.store import Checkpoint
+from stylezoo.zoo.store import SavedModel
 
 CPU = torch.device("cpu")
 HALF_LIMIT = torch.finfo(torch.float16).max / 4  # other photos reach higher than the one we try
@@ -28,9 +28,9 @@ HALF_LIMIT = torch.finfo(torch.float16).max / 4  # other photos reach higher tha
 class Painting(nn.Module):
     """What an ONNX file computes."""
 
-    def __init__(self, checkpoints: list[Checkpoint], seed: int = 0, uint8: bool = False) -> None:
+    def __init__(self, saved_models: list[SavedModel], seed: int = 0, uint8: bool = False) -> None:
         super().__init__()
-        self.painter, self.uint8 = Painter(checkpoints, CPU, torch.float32), uint8
+        self.painter, self.uint8 = Painter(saved_models, CPU, torch.float32), uint8
         self.noise = Noise(seed, CPU)
         self.eval()
 
@@ -47,8 +47,8 @@ class Painting(nn.Module):
 class Exported(Painting):
     """The same, with activations that fit in float16."""
 
-    def __init__(self, checkpoints: list[Checkpoint], seed: int, half: bool, uint8: bool) -> None:
-        super().__init__(checkpoints, seed, uint8)
+    def __init__(self, saved_models: list[SavedModel], seed: int, half: bool, uint8: bool) -> None:
+        super().__init__(saved_models, seed, uint8)
         photo = to_tensor(load_image(STARTER / "photos" / "astronaut.jpg").resize((256, 256)))
 
         def peaks() -> dict[nn.Module, float]:
@@ -79,11 +79,11 @@ def _quietly() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _description(checkpoint: Checkpoint) -> dict[str, object]:
+def _description(saved: SavedModel) -> dict[str, object]:
     """What the file was made from, so that credits and terms travel with it."""
-    config = checkpoint.config
+    config = saved.config
     credits = {part: config[part]["credit"] for part in ("style", "data")}
-    return {"name": checkpoint.name, "credits": credits, "terms": config.get("terms")}
+    return {"name": saved.name, "credits": credits, "terms": config.get("terms")}
 
 
 def traced(model: Painting, size: tuple[int, int] | None = None) -> ir.Model:
@@ -112,15 +112,15 @@ def traced(model: Painting, size: tuple[int, int] | None = None) -> ir.Model:
     return program.model
 
 
-def finished(graph: ir.Model, checkpoints: list[Checkpoint]) -> bytes:
+def finished(graph: ir.Model, saved_models: list[SavedModel]) -> bytes:
     with _quietly():
         make_portable(graph)
-    graph.metadata_props["stylezoo"] = json.dumps(list(map(_description, checkpoints)))
+    graph.metadata_props["stylezoo"] = json.dumps(list(map(_description, saved_models)))
     return bytes(ir.to_proto(graph).SerializeToString())
 
 
 def export_onnx(
-    checkpoints: list[Checkpoint],
+    saved_models: list[SavedModel],
     path: Path,
     seed: int = 0,
     half: bool = False,
@@ -132,5 +132,5 @@ def export_onnx(
     They are N×3×H×W float32 from 0 to 1, or with `uint8` N×H×W×3 bytes. With a `size`, which is
     (width, height), N is 1 and every shape is static.
     """
-    graph = traced(Exported(checkpoints, seed, half, uint8), size)
-    write_bytes(path, finished(graph, checkpoints))
+    graph = traced(Exported(saved_models, seed, half, uint8), size)
+    write_bytes(path, finished(graph, saved_models))

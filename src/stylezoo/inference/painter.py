@@ -11,7 +11,7 @@ from stylezoo.images.color import grain
 from stylezoo.inference.tiling import WHOLE, Tile, Tiling
 from stylezoo.models import load_network
 from stylezoo.models.layers import Network
-from stylezoo.zoo.store import Checkpoint
+from stylezoo.zoo.store import SavedModel
 
 Field = Callable[[int, int, int, int], Tensor]  # as `Noise`: top, left, height, width to a window
 
@@ -68,16 +68,16 @@ class Painter(nn.Module):
     """fine(coarse(photo)), or either alone, on images of any size."""
 
     def __init__(
-        self, checkpoints: list[Checkpoint], device: torch.device, dtype: torch.dtype
+        self, saved_models: list[SavedModel], device: torch.device, dtype: torch.dtype
     ) -> None:
         super().__init__()
         with torch.random.fork_rng(devices=[]):  # a new network draws weights before it loads any
             self.stages = [
                 _tuned(load_network(each.config["architecture"], each.weights), device, dtype)
-                for each in checkpoints
+                for each in saved_models
             ]
         self.networks = nn.ModuleList(self.stages)
-        self.textures = [each.config["recipe"]["texture"] for each in checkpoints]
+        self.textures = [each.config["recipe"]["texture"] for each in saved_models]
 
     def stage(
         self, index: int, images: Tensor, noise: Field, tiling: Tiling | None = None

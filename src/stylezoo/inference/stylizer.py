@@ -27,7 +27,7 @@ from stylezoo.inference.painter import Field, Painter
 from stylezoo.inference.scale import Scale, doubled, enlarged, resized, working_size
 from stylezoo.inference.tiling import Tile, Tiling
 from stylezoo.models.noise import Noise
-from stylezoo.zoo.store import Checkpoint
+from stylezoo.zoo.store import SavedModel
 
 GPU_TILE = 2048  # smaller tiles would leave a GPU waiting for its kernels to be launched
 WIDE_VIEW, COAT_TILE, COAT_REACH = 128, 1024, 32
@@ -39,16 +39,16 @@ class Stylizer:
 
     def __init__(
         self,
-        checkpoints: list[Checkpoint],
+        saved_models: list[SavedModel],
         device: str | torch.device | None = None,
         precision: str = "auto",
     ) -> None:
-        self.name = "+".join(each.name for each in checkpoints)
+        self.name = "+".join(each.name for each in saved_models)
         self.device = pick_device(device)
         dtype = pick_dtype(self.device, precision)
-        self.painter = Painter(checkpoints, self.device, dtype)
+        self.painter = Painter(saved_models, self.device, dtype)
         band(self.painter)
-        self.style_colors = checkpoints[0].config["style"]["colors"]
+        self.style_colors = saved_models[0].config["style"]["colors"]
         self.is_texture = self.painter.textures[0]
         least = 0 if self.device.type == "cpu" else GPU_TILE
         self.tilings = [

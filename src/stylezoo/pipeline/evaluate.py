@@ -13,12 +13,12 @@ from stylezoo.progress import say
 from stylezoo.tracking.record import TRAINING, Run
 from stylezoo.zoo import writing
 from stylezoo.zoo.index import PREVIEW, WEIGHTS
-from stylezoo.zoo.store import Checkpoint
+from stylezoo.zoo.store import SavedModel
 
 METRICS, MEASURED = "metrics.json", "measured.json"
 
 
-def trained(workspace: Workspace, name: str) -> tuple[Plan, Checkpoint]:
+def trained(workspace: Workspace, name: str) -> tuple[Plan, SavedModel]:
     """The model as it will be published, provided that it was trained on the current plan."""
     plan, folder = read_plan(workspace.plan(name)), workspace.model(name)
     if not folder.is_dir() or (training := read_json(folder / TRAINING))["plan_sha256"] != plan.key:
@@ -30,11 +30,11 @@ def trained(workspace: Workspace, name: str) -> tuple[Plan, Checkpoint]:
         "recipe": plan.recipe.model_dump(),
         "training": training | {"version": plan.training_version},
     }
-    return plan, Checkpoint(name, config, writing.halved((folder / WEIGHTS).read_bytes()))
+    return plan, SavedModel(name, config, writing.halved((folder / WEIGHTS).read_bytes()))
 
 
 def evaluate(workspace: Workspace, name: str) -> None:
-    plan, checkpoint = trained(workspace, name)
+    plan, saved = trained(workspace, name)
     from stylezoo.evaluation.metrics import SIZE, Bench, measure
     from stylezoo.evaluation.previews import preview_jpeg
     from stylezoo.hardware import describe, reuse_freed_memory
@@ -43,15 +43,15 @@ def evaluate(workspace: Workspace, name: str) -> None:
     reuse_freed_memory()
     bench = Bench.load(workspace.shards(plan.recipe.data), workspace.plan(name) / STYLE)
     painting, out = load_image(workspace.plan(name) / PAINTING), workspace.evaluation(name)
-    metrics = measure(checkpoint, plan.recipe, bench, painting)
+    metrics = measure(saved, plan.recipe, bench, painting)
     measured = {
         "photos": len(bench.photos),
         "size": SIZE,
         "data_sha256": plan.data_sha256,
         "hardware": describe(bench.device),
-        "weights_sha256": hashlib.sha256(checkpoint.weights).hexdigest(),
+        "weights_sha256": hashlib.sha256(saved.weights).hexdigest(),
     }
-    write_bytes(out / PREVIEW, preview_jpeg(Stylizer([checkpoint])))
+    write_bytes(out / PREVIEW, preview_jpeg(Stylizer([saved])))
     write_json(out / METRICS, metrics)
     write_json(out / MEASURED, measured)
     run = Run.of(workspace.runs, name, plan)
@@ -61,7 +61,7 @@ def evaluate(workspace: Workspace, name: str) -> None:
     say(f"{name}: objective {metrics['objective']:.3f}, style left {metrics['style_left']:.3f}")
 
 
-def objection(workspace: Workspace, plan: Plan, new: Checkpoint, old: Checkpoint) -> str | None:
+def objection(workspace: Workspace, plan: Plan, new: SavedModel, old: SavedModel) -> str | None:
     """Why `new` should not replace the champion. Both are scored now, on the same photos."""
 
     def aim(config: dict[str, Any]) -> list[Any]:

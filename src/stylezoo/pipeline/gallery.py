@@ -20,7 +20,7 @@ def _draw(zoo: Zoo, picture: Picture, path: Path) -> None:
     photo = load_image(STARTER / "photos" / f"{PHOTOS[1]}.jpg")
     image = ImageOps.fit(photo, picture.size, Image.Resampling.LANCZOS)
     if picture.entries:
-        paint = Stylizer([zoo.checkpoint(entry) for entry in picture.entries])
+        paint = Stylizer([zoo.saved_model(entry) for entry in picture.entries])
         image = paint.texture(picture.size) if paint.is_texture else paint(image)
     save_image(image, path, quality=75)
 

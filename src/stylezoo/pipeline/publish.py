@@ -31,9 +31,9 @@ def _track_trial(workspace: Workspace, name: str, run: Run) -> None:
 
 
 def publish(workspace: Workspace, name: str) -> None:
-    (plan, checkpoint), folder = trained(workspace, name), workspace.evaluation(name)
+    (plan, saved), folder = trained(workspace, name), workspace.evaluation(name)
     run, measured = Run.of(workspace.runs, name, plan), read_json(folder / MEASURED)
-    if measured.pop("weights_sha256") != hashlib.sha256(checkpoint.weights).hexdigest():
+    if measured.pop("weights_sha256") != hashlib.sha256(saved.weights).hexdigest():
         raise StylezooError(
             f"{name}'s evaluation is of other weights; run `dvc repro evaluate@{name}`"
         )
@@ -52,11 +52,11 @@ def publish(workspace: Workspace, name: str) -> None:
     entry, outcome = writing.publish(
         workspace.zoo,
         name,
-        merged(checkpoint.config, facts),
-        checkpoint.weights,
+        merged(saved.config, facts),
+        saved.weights,
         (folder / PREVIEW).read_bytes(),
         lambda champion: objection(
-            workspace, plan, checkpoint, Zoo(workspace.zoo).checkpoint(champion)
+            workspace, plan, saved, Zoo(workspace.zoo).saved_model(champion)
         ),
     )
     say(outcome)

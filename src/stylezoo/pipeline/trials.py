@@ -16,7 +16,7 @@ from stylezoo.errors import StylezooError, reason
 from stylezoo.files import read_json
 from stylezoo.pipeline.evaluate import MEASURED, METRICS, trained
 from stylezoo.zoo.index import WEIGHTS
-from stylezoo.zoo.store import Checkpoint
+from stylezoo.zoo.store import SavedModel
 
 
 def _weights(files: DVCFileSystem) -> dict[str, str]:
@@ -25,7 +25,7 @@ def _weights(files: DVCFileSystem) -> dict[str, str]:
     return {path.split("/")[-2]: files.info(path).get("md5") for path in paths}
 
 
-def _checkpoint(workspace: Workspace, files: DVCFileSystem, name: str) -> Checkpoint:
+def _saved_model(workspace: Workspace, files: DVCFileSystem, name: str) -> SavedModel:
     then = copy.copy(workspace)
     with tempfile.TemporaryDirectory() as scratch:
         then.root = Path(scratch)
@@ -33,14 +33,12 @@ def _checkpoint(workspace: Workspace, files: DVCFileSystem, name: str) -> Checkp
             folder.mkdir(parents=True)
             for path in files.ls(f"/{folder.relative_to(scratch).as_posix()}", detail=False):
                 (folder / Path(path).name).write_bytes(files.read_bytes(path))
-        checkpoint = trained(then, name)[1]
+        saved = trained(then, name)[1]
         metrics, measured = (read_json(then.evaluation(name) / x) for x in (METRICS, MEASURED))
-    return replace(
-        checkpoint, config=checkpoint.config | {"metrics": metrics, "measured_on": measured}
-    )
+    return replace(saved, config=saved.config | {"metrics": metrics, "measured_on": measured})
 
 
-def trial_checkpoints(workspace: Workspace, ref: str) -> list[Checkpoint]:
+def trial_saved_models(workspace: Workspace, ref: str) -> list[SavedModel]:
     """`TRIAL:MODEL`, or each model that `TRIAL` changed. Nothing, if there is no such trial."""
     trial, _, model = ref.partition(":")
     revisions = []
@@ -56,7 +54,7 @@ def trial_checkpoints(workspace: Workspace, ref: str) -> list[Checkpoint]:
         if not weights or (model and model not in weights):
             raise StylezooError(f"the trial {trial} has no trained model {model}".rstrip())
         return [
-            replace(_checkpoint(workspace, files, name), name=f"{trial}:{name}")
+            replace(_saved_model(workspace, files, name), name=f"{trial}:{name}")
             for name in ([model] if model else names)
         ]
     except (DvcException, OSError) as error:

@@ -1,1 +1,1 @@
-"""The one training loop, with its checkpoints and its record."""
+"""The one training loop, with its checkpoints."""

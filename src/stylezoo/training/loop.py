@@ -2,13 +2,15 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from itertools import accumulate
 
 import torch
 from filelock import FileLock, Timeout
 
 from stylezoo.config.plan import PARENT, STYLE, Plan
+from stylezoo.config.recipe import Recipe
 from stylezoo.config.workspace import Workspace
 from stylezoo.data.stream import Photos
 from stylezoo.errors import StoppedError, StylezooError
@@ -49,7 +51,7 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
             stack.enter_context(in_background(workspace, lambda store: replay(store, run)))
             stack.enter_context(_recording_failure(run))
         stack.enter_context(ranks.deferring_signals())
-        report = stack.enter_context(progress(name, recipe.steps, quiet=not ranks.main))
+        report = stack.enter_context(_progress(name, recipe, quiet=not ranks.main))
 
         sync_every = GPU_STEPS_PER_SYNC if ranks.device.type == "cuda" else 1
         log_every = sync_every * max(1, min(20, recipe.steps // (20 * sync_every)))
@@ -88,11 +90,18 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
 def train_in_memory(trainer: Trainer) -> Network:
     """The steps that `train` takes, with no record or checkpoint: for experiments."""
     reuse_freed_memory()
-    with progress("training", trainer.recipe.steps) as report:
+    with _progress("training", trainer.recipe) as report:
         for step in trainer.steps():
             report(step)
     synchronize(trainer.device)
     return trainer.network.eval()
+
+
+def _progress(
+    title: str, recipe: Recipe, quiet: bool = False
+) -> AbstractContextManager[Callable[..., None]]:
+    areas = (recipe.crop_at(step) ** 2 for step in range(recipe.steps))
+    return progress(title, recipe.steps, quiet, [*accumulate(areas, initial=0)].__getitem__)
 
 
 def _set_up(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> Trainer:

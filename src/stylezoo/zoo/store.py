@@ -21,7 +21,7 @@ BUNDLED = HOME / "zoo"
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class SavedModel:
     """What it takes to run a model."""
 
     name: str
@@ -144,22 +144,22 @@ class Zoo:
             terms = described.get("terms") or work_out(described, terms)
         return work_out(config, terms)
 
-    def checkpoints(self, style: str | Path) -> list[Checkpoint]:
+    def saved_models(self, style: str | Path) -> list[SavedModel]:
         """The one model, or the coarse and the fine one, that `style` names or is the path of."""
         if isinstance(style, Path) or (_is_path(style) and Path(style).exists()):
             return [self._from_path(Path(style))]
         refs = [ref.strip() for ref in style.split("+")]
         found = [
-            self._from_path(Path(ref)) if _is_path(ref) else self.checkpoint(self.index.find(ref))
+            self._from_path(Path(ref)) if _is_path(ref) else self.saved_model(self.index.find(ref))
             for ref in refs
         ]
         _check_pair(refs, [each.config["recipe"]["kind"] for each in found])
         return found
 
-    def checkpoint(self, entry: Entry) -> Checkpoint:
-        return Checkpoint(entry.ref, self.config(entry), self.read(entry, WEIGHTS))
+    def saved_model(self, entry: Entry) -> SavedModel:
+        return SavedModel(entry.ref, self.config(entry), self.read(entry, WEIGHTS))
 
-    def _from_path(self, path: Path) -> Checkpoint:
+    def _from_path(self, path: Path) -> SavedModel:
         """A version's folder, or a weights file."""
         path = path.expanduser()
         file = path / WEIGHTS if path.is_dir() else path
@@ -168,12 +168,12 @@ class Zoo:
         weights, description = file.read_bytes(), read_description(file)
         if path.is_dir():  # beside a lone download, a config.json may be another model's
             config = _current(read_json(path / CONFIG), path / CONFIG)
-            return Checkpoint(f"{config['name']}@v{config.get('version', 1)}", config, weights)
+            return SavedModel(f"{config['name']}@v{config.get('version', 1)}", config, weights)
         if description:
             config = _current(description, file)
-            return Checkpoint(config["name"], config, weights)
+            return SavedModel(config["name"], config, weights)
         if entry := self.with_weights(hashlib.sha256(weights).hexdigest()):
-            return Checkpoint(entry.ref, self.config(entry), weights)
+            return SavedModel(entry.ref, self.config(entry), weights)
         raise StylezooError(
             f"{file} does not say what it is, and no zoo at hand lists it; "
             f"give a folder that holds it as {WEIGHTS}, with its {CONFIG}"

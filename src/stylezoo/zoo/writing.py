@@ -130,7 +130,7 @@ def publish(
 def promote(folder: Path, ref: str) -> Entry:
     with locked(folder) as index:
         entry = index.find(ref)
-        Zoo(folder).checkpoint(entry)  # a damaged version must not become the default
+        Zoo(folder).saved_model(entry)  # a damaged version must not become the default
         index.champions[entry.name] = entry.version
         write_json(folder / INDEX, index.dump())
     return entry

@@ -45,7 +45,7 @@ def _graphs(zoo: Zoo) -> Files:
             if cached.exists():
                 graph = cached.read_bytes()
             else:
-                graph = export(zoo.checkpoint(entry))
+                graph = export(zoo.saved_model(entry))
                 with suppress(StylezooError):  # a read-only home costs only the next export
                     write_bytes(cached, graph)
             yield f"_try/{entry.sha256[:12]}.onnx", graph
