@@ -3,9 +3,9 @@ data:
   photos: {train: src/stylezoo/starter/photos, held_out: src/stylezoo/starter/photos, held_out_count: 8}
 
 train:
-  generator: {steps: 500, batch: 3, crop: 128}
-  coarse: {steps: 400, batch: 4, crop: 192}
-  fine: {steps: 200, batch: 4, crop: 96}
+  generator: {steps: 400, batch: 3, crop: 128}
+  coarse: {steps: 150, batch: 3, crop: 160}
+  fine: {steps: 100, batch: 4, crop: 96}
 
 models:
   cafe-terrace: {kind: generator, style: src/stylezoo/starter/styles/cafe-terrace.jpg}

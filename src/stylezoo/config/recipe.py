@@ -40,6 +40,7 @@ class Loss(Weights):
     grain_only: bool = False
     whiten: Share = 0
     pool: Share = 0
+    saturation: Weight = 1.5  # paint is stronger than most photos' colours
 
     def weights(self) -> dict[str, float]:
         """The terms that count."""

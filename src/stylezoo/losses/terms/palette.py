@@ -14,7 +14,6 @@ from stylezoo.losses.terms import Kept, Setting, View
 CELL = 8  # pixels; colour within a cell is left to the style term
 SWATCHES = 32  # along each side of the painting
 SOFTNESS = 0.05  # swatches about this far apart are mixed, so that a smooth sky gets no bands
-SATURATION = 1.5  # paint is stronger than most photos' colours
 CAST = 0.6  # the share of the photo's mean chrominance that gives way to the painting's
 
 
@@ -31,6 +30,7 @@ def cell_colors(images: Tensor) -> Tensor:
 
 class Palette(Kept):
     def prepare(self, setting: Setting) -> None:
+        self.saturation = setting.loss.saturation
         self.swatches = _coordinates(F.interpolate(setting.painting, (SWATCHES, SWATCHES)))[0]
 
     def describe(self, view: View) -> Tensor:
@@ -44,6 +44,6 @@ class Palette(Kept):
         own_variance = cells[:, :1].var(2, correction=0, keepdim=True)
         contrast = ((swatches[0].var() + 0.025) / (own_variance + 0.01)).sqrt()
         light = (cells - own_mean)[:, :1] * contrast + mean[:1]
-        chroma = SATURATION * (cells - CAST * own_mean)[:, 1:] + CAST * mean[1:]
+        chroma = self.saturation * (cells - CAST * own_mean)[:, 1:] + CAST * mean[1:]
         nearness = torch.cat([light, chroma], 1).mT @ swatches - swatches.square().sum(0) / 2
         return swatches @ (nearness / SOFTNESS**2).softmax(2).mT
