@@ -161,6 +161,16 @@ def test_the_palette_term_puts_each_of_the_paintings_colours_where_the_photo_has
     assert 1 < untouched < swapped
 
 
+@pytest.mark.parametrize(("saturation", "colored"), [(1.5, False), (8, True)])
+def test_saturation_takes_a_faint_tint_to_the_paintings_strong_colour(saturation, colored):
+    grey, red = (0.45, 0.45, 0.45), (0.8, 0.3, 0.25)
+    painting, scene = _halves(grey, grey).clone(), _halves(grey, (0.5, 0.43, 0.42))
+    painting[..., -8:] = torch.tensor(red)[:, None, None]
+    objective = Objective(Loss(palette=1, saturation=saturation), painting, [scene], torch.float32)
+    expected = cell_colors(_halves(grey, red if colored else grey))
+    torch.testing.assert_close(objective.targets(scene)["palette"], expected, atol=0.02, rtol=0)
+
+
 @pytest.mark.parametrize("level", [0.0, 0.5, 1.0])
 def test_a_flat_photo_or_painting_has_a_finite_palette(level):
     flat = torch.full_like(PHOTO, level)
