@@ -90,6 +90,6 @@ def training(inputs: Inputs) -> None:
         "stylezoo, `abstract`": {"preset": "abstract"},
         "stylezoo, the default": {},
     }.items():
-        recipe = recipe_of(steps=STEPS, first_crop=1, **settings)
+        recipe = recipe_of(steps=STEPS, draft=0, **settings)
         speed = _images_per_second(inputs.trainer(recipe).steps(), recipe.batch)
         row(title, f"{speed:.2f}", f"{speed / base:.1f}×")

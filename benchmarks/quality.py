@@ -1,4 +1,4 @@
-"""What a budget of steps buys: by architecture, with growing crops, and from a parent."""
+"""What a budget of steps buys: by architecture, with a draft, and from a parent."""
 
 import time
 
@@ -40,7 +40,7 @@ def quality(inputs: Inputs) -> None:
     style, dtype = inputs.style, pick_dtype(DEVICE)
     judge = ReferenceObjective(style, torch.float32)
     for architecture in ("brush", "fire", "johnson"):
-        start, recipe = time.perf_counter(), recipe_of(architecture=architecture, **BUDGET)
+        start, recipe = time.perf_counter(), recipe_of(architecture=architecture, draft=0, **BUDGET)
         network = train_in_memory(
             inputs.trainer(recipe, objective=ReferenceObjective(style, dtype))
         )
@@ -49,10 +49,10 @@ def quality(inputs: Inputs) -> None:
 
 
 def schedule(inputs: Inputs) -> None:
-    """The time to a held-out objective, which images/s can't tell when crops differ in size."""
+    """The time to a held-out objective, which images/s can't tell when steps differ in cost."""
     size = {} if GPU else {"batch": 3, "crop": 128}
-    header("Crops", "Steps", "Held-out objective", "Seconds")
-    for title, settings in {"Full size throughout": {"first_crop": 1}, "Growing": {}}.items():
+    header("Edge, depth and `steady`", "Steps", "Held-out objective", "Seconds")
+    for title, settings in {"In every step": {"draft": 0}, "After the draft": {}}.items():
         trainer = inputs.trainer(recipe_of(steps=800, **size | settings))
         start, network = time.perf_counter(), train_in_memory(trainer)
         took, reached = time.perf_counter() - start, _held_out(inputs, network, trainer.objective)

@@ -83,20 +83,29 @@ def test_crops_are_cut_where_the_dice_say():
 
 def test_the_critic_learns_to_tell_pictures_from_the_painting(workspace):
     trainer, _ = trainer_for(workspace, "cpu", steps=12)
-    for step in trainer.steps():
-        if step == 11:
-            trainer.sums.zero_()
-    last = dict(zip(trainer.names, trainer.sums.tolist(), strict=False))
+    *_, last = (trainer.take_means() for _ in trainer.steps())
     assert last["critic_own"] < math.log(4) / 2  # guessing costs ln 2 for each of the two
 
 
-def test_crops_grow_from_the_first_to_the_full_size(workspace):
-    trainer, _ = trainer_for(workspace, "cpu", steps=4, crop=112, first_crop=0.6, jitter=16)
-    painted = []
-    trainer.network.register_forward_hook(lambda _, __, x: painted.append(x.shape[2] - 16))
-    list(trainer.steps())
-    assert list(dict.fromkeys(painted)) == [64, 80, 96]
-    assert trainer.recipe.model_copy(update={"steps": 100}).crop_at(99) == 112
+def test_a_draft_trains_as_if_the_refining_terms_had_no_weight(workspace):
+    drafting, stream = trainer_for(workspace, "cpu", preset="balanced", steps=4, draft=0.5)
+    plain, _ = trainer_for(workspace, "cpu", steps=4, draft=0, loss={"steady": 0})
+    for trainer in (drafting, plain):
+        trainer.step(0, *stream[0])
+    assert drafting.take_means() == plain.take_means()
+    torch.testing.assert_close(drafting.state(), plain.state(), atol=0, rtol=0)
+
+
+def test_a_term_is_averaged_over_the_steps_that_had_it(workspace):
+    (each, _), (whole, _) = (
+        trainer_for(workspace, "cpu", preset="balanced", steps=3, draft=0.7) for _ in range(2)
+    )
+    steps = [each.take_means() for _ in each.steps()]
+    assert [{"edge", "depth", "steady"} <= step.keys() for step in steps] == [False, False, True]
+    list(whole.steps())
+    means = whole.take_means()
+    assert means["depth"] == steps[2]["depth"]
+    assert means["style"] == pytest.approx(sum(step["style"] for step in steps) / 3)
 
 
 def test_batch_norm_with_steady_is_refused_on_several_ranks(workspace, monkeypatch):
@@ -131,7 +140,8 @@ def test_a_step_never_reads_a_value_on_the_host(workspace, settings, monkeypatch
     """The meta device holds no values, so any read would raise. CUDA graphs need the same."""
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # meta has none
     trainer, stream = trainer_for(workspace, "meta", **settings)
-    trainer.step(0, *stream[0])
+    for step in (0, trainer.recipe.steps - 1):  # in the draft, and after it
+        trainer.step(step, *stream[step])
     assert trainer.sums.is_meta
 
 
@@ -140,10 +150,11 @@ def test_a_cuda_graph_takes_the_same_steps_as_eager_mode(workspace):
     (graphed, stream), (eager, _) = (
         trainer_for(workspace, "cuda", preset="balanced", crop=80, steps=16) for _ in range(2)
     )
-    eager._run = eager._update
-    for step in range(16):  # the crops grow once
+    for step in range(16):
         graphed.step(step, *stream[step])
         eager.step(step, *stream[step])
+        eager.release()
+    assert graphed.graphed and not eager.graphed
     torch.testing.assert_close(graphed.sums, eager.sums, rtol=0.02, atol=1e-4)
 
 

@@ -31,6 +31,7 @@ def fingerprint(kind, folder):
     shards, photos = folder / "shards", folder / "photos"
     make_shards(photos, photos, shards, held_out_count=1, short_side=96, credit="")
     small = {"batch": 2, "crop": 64, "precision": "float32", "learning_rate": 1e-3}
+    small |= {"draft": 0}  # or the first step would lack terms
     recipe = Recipe.model_validate(with_defaults({"kind": kind, "steps": STEPS[kind]} | small))
     trainer = Trainer(recipe, to_tensor(photo(96, 96, "jaguar")), Photos(shards, "train"))
 
@@ -38,10 +39,9 @@ def fingerprint(kind, folder):
         return torch.cat([x.detach().flatten() for x in trainer.network.parameters()])
 
     before = weights()
-    first, *_ = (trainer.sums.tolist() for _ in trainer.steps())
+    first, *_ = (trainer.take_means() for _ in trainer.steps())
     moved = weights() - before
-    sums = dict(zip([*trainer.names, "gradient_norm"], first, strict=True))
-    return sums | {"moved": moved.norm().item(), "weights": weights().norm().item()}
+    return first | {"moved": moved.norm().item(), "weights": weights().norm().item()}
 
 
 @pytest.mark.parametrize("kind", STEPS)

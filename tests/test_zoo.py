@@ -180,7 +180,7 @@ def test_the_shipped_zoo_is_whole_small_and_names_no_path():
 
 def test_the_shipped_models_differ_from_the_full_profile_only_as_the_manual_says():
     zoo = Zoo(ROOT / "zoo")
-    overrides = {"steps", "batch", "crop", "first_crop", "data", "parent", "parent_sha256"}
+    overrides = {"steps", "batch", "crop", "draft", "data", "parent", "parent_sha256"}
     still_fire = {"udnie", "composition-vii", "great-wave", "the-scream", "woman-with-hat"}
     full = read_profile(ROOT, "full")
     params = {

@@ -7,7 +7,7 @@ data:
 # Cheng's ablation, on these shipped generators' paintings.
 styles: [starry-night]
 # The default objective without its structure terms. The parent is trained from scratch.
-recipe: {preset: abstract, steps: 1000}
+recipe: {preset: abstract, steps: 1000, draft: 0}
 parent: {steps: 1500}
 # Each arm's changes to that recipe. Those without a structure term form the control's curve.
 arms:

@@ -10,7 +10,6 @@ from stylezoo.config.schema import Strict, merged
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Layer = Annotated[str, Field(pattern=r"^relu([12]_[12]|[345]_[1-4])$")]
-SMALLEST_CROP = 64
 
 
 class Weights(Strict):
@@ -64,8 +63,8 @@ class Recipe(Strict):
     data: str
     steps: int = Field(ge=1)
     batch: int = Field(ge=1)
-    crop: int = Field(ge=SMALLEST_CROP, le=2048)
-    first_crop: float = Field(default=1, gt=0, le=1)
+    crop: int = Field(ge=64, le=2048)
+    draft: float = Field(default=0, ge=0, lt=1)
     jitter: int = Field(default=0, ge=0, le=64)
     zoom: float = Field(default=1, ge=1, le=8)
     flat: Share = 0
@@ -78,10 +77,10 @@ class Recipe(Strict):
     parent_sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
     loss: Loss
 
-    def crop_at(self, step: int) -> int:
-        """Early steps learn as much from small crops, which cost far less."""
-        shortfall = self.crop * (1 - self.first_crop) * (1 - (step / self.steps) ** 2)
-        return max(SMALLEST_CROP, self.crop - 16 * round(shortfall / 16))
+    @property
+    def draft_steps(self) -> int:
+        """So many first steps leave out the terms that only refine a picture."""
+        return int(self.draft * self.steps)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -129,7 +128,7 @@ _GENERATOR = {
     "steps": 20000,
     "batch": 8,
     "crop": 256,
-    "first_crop": 0.5,
+    "draft": 0.7,
     "jitter": 16,
     "zoom": 1.6,
     "flat": 0.08,

@@ -3,9 +3,11 @@
 It generalises Cheng's Eq. 8, of which Durand's Eq. 1 is a case.
 """
 
+import copy
 import pkgutil
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -44,17 +46,25 @@ class Objective:
     ) -> None:
         self.loss, self.painting = loss, painting
         self.vgg = frozen_vgg(loss.network, painting.device, dtype)
-        self.terms: dict[str, Term] = {}
-        self.layers: set[str] = set()
-        self.style_layers: set[str] = set()
+        built: dict[str, Term] = {}
         for name in loss.weights():
             if (term := term_class(name)).scores or training:
                 layers, style_layers = term.layers(loss), term.style_layers(loss)
                 view = partial(self._view, layers=layers, style_layers=style_layers)
-                self.terms[name] = term(Setting(loss, painting, photos, dtype, view))
-                self.layers.update(layers)
-                self.style_layers.update(style_layers)
-        self.weights = {name: getattr(loss, name) for name in self.terms}
+                built[name] = term(Setting(loss, painting, photos, dtype, view))
+        self._take(built)
+
+    def draft(self) -> Self:
+        """The same terms, without those that only refine a picture."""
+        draft = copy.copy(self)
+        draft._take({name: term for name, term in self.terms.items() if not term.refines})
+        return draft
+
+    def _take(self, taken: dict[str, Term]) -> None:
+        self.terms, loss = taken, self.loss
+        self.layers = {layer for term in taken.values() for layer in term.layers(loss)}
+        self.style_layers = {layer for term in taken.values() for layer in term.style_layers(loss)}
+        self.weights = {name: getattr(loss, name) for name in taken}
         self.learners = nn.ModuleDict(
             {
                 name: term

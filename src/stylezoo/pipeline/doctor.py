@@ -121,7 +121,7 @@ class Examination:
         (warm_up, steps), size = GPU_STEPS, {}
         if device.type != "cuda":
             (warm_up, steps), size = CPU_STEPS, {"batch": 4, "crop": 128}
-        recipe = Recipe.model_validate(with_defaults({"steps": steps, "first_crop": 1} | size))
+        recipe = Recipe.model_validate(with_defaults({"steps": steps, "draft": 0} | size))
         painting = load_style(STARTER / "styles" / "cafe-terrace.jpg", recipe.loss.style_size)
         reuse_freed_memory()
         torch.backends.cudnn.benchmark = True

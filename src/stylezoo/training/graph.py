@@ -15,20 +15,16 @@ Update = Callable[[Tensor, Tensor], None]
 class Graphed:
     """Runs a few steps eagerly, so that cuDNN can pick its kernels, then replays one CUDA graph.
 
-    It starts over whenever the crops change their size.
-
     NCCL's all-reduces are captured with the work around them. Capturing runs nothing, so a rank
     that fails at it still meets the others in the same all-reduces.
     """
 
     def __init__(self, update: Update, device: torch.device) -> None:
-        self.update, self.calls, self.shape = update, 0, torch.Size()
+        self.update, self.calls = update, 0
         self.side = torch.cuda.Stream(device)
         self.graph: torch.cuda.CUDAGraph | None = None
 
     def __call__(self, pixels: Tensor, noise: Tensor) -> None:
-        if pixels.shape != self.shape:
-            self.graph, self.calls, self.shape = None, 0, pixels.shape
         self.calls += 1
         if self.calls == WARM_UP_STEPS + 1:
             self._capture(pixels, noise)

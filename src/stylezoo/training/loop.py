@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from itertools import accumulate
 
 import torch
 from filelock import FileLock, Timeout
@@ -28,6 +27,7 @@ from stylezoo.training.ranks import Ranks
 from stylezoo.training.step import Trainer
 
 GPU_STEPS_PER_SYNC = 25  # the host waits for a GPU only this often
+REFINING_COST = 0.6  # what the default terms add to a step of the draft, for the time left
 
 
 def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
@@ -64,14 +64,12 @@ def train(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> None:
                 continue
             _refuse_non_finite(trainer, ranks, name, step)
             if monitor and (step % log_every == 0 or last):
-                means = (trainer.sums / (step - logged)).tolist()
-                values = dict(zip([*trainer.names, "gradient_norm"], means, strict=True))
+                values = trainer.take_means()
                 speed = (step - logged) * recipe.batch / (time.monotonic() - logged_at)
                 monitor.losses(step, values | {"images_per_second": speed})
                 report(step, f"loss {values['total']:.3f}, {speed:.1f} images/s")
                 if step % score_every == 0 or last:
                     monitor.score(step)
-                trainer.sums.zero_()
                 synchronize(ranks.device)
                 logged, logged_at = step, time.monotonic()
             stop = not last and ranks.must_stop()
@@ -100,8 +98,10 @@ def train_in_memory(trainer: Trainer) -> Network:
 def _progress(
     title: str, recipe: Recipe, quiet: bool = False
 ) -> AbstractContextManager[Callable[..., None]]:
-    areas = (recipe.crop_at(step) ** 2 for step in range(recipe.steps))
-    return progress(title, recipe.steps, quiet, [*accumulate(areas, initial=0)].__getitem__)
+    def work(done: int) -> float:
+        return done + REFINING_COST * max(0, done - recipe.draft_steps)
+
+    return progress(title, recipe.steps, quiet, work)
 
 
 def _set_up(workspace: Workspace, name: str, plan: Plan, ranks: Ranks) -> Trainer:

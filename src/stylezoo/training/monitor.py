@@ -78,7 +78,7 @@ class Monitor:
             (draft / WEIGHTS).write_bytes(dump_network(self.trainer.network))
             rows = [{"step": e["step"]} | e["metrics"] for e in events if e["type"] == "train"]
             with (draft / LOSSES).open("w", newline="") as file:
-                writer = csv.DictWriter(file, rows[0])
+                writer = csv.DictWriter(file, rows[-1])  # a draft has fewer terms
                 writer.writeheader()
                 writer.writerows(rows)
         self.run.log("status", status="FINISHED")

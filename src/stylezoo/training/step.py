@@ -1,6 +1,7 @@
 """Updates of any network on any objective, on one rank of any number, with no host sync."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
 
@@ -22,7 +23,7 @@ from stylezoo.models.biscale import ColorLayer
 from stylezoo.models.layers import Network
 from stylezoo.parallel import own_cores
 from stylezoo.training.crops import PAINTING_CROPS, jittered, painting_crops
-from stylezoo.training.graph import Graphed
+from stylezoo.training.graph import Graphed, Update
 from stylezoo.training.optimizer import Optimizer, rate_at
 from stylezoo.training.ranks import shield_worker
 from stylezoo.training.sharing import Team, mean_over_ranks, synchronize_batch_norm
@@ -59,6 +60,11 @@ def batches(
         pin_memory=cuda,
         worker_init_fn=shield_worker,
     )
+
+
+def _reported(objective: Objective) -> list[str]:
+    own = (f"{name}_own" for name in objective.learners)
+    return [*objective.weights, "total", *own, "gradient_norm"]
 
 
 class Trainer:
@@ -104,13 +110,18 @@ class Trainer:
             name: Optimizer(term, False, self.dtype, betas=LEARNER_BETAS)
             for name, term in self.objective.learners.items()
         }
-        self.names = [*self.objective.weights, "total", *(f"{n}_own" for n in self.learners)]
-        self.sums = torch.zeros(len(self.names) + 1, device=self.device)  # then the gradient norm
+        self.names = _reported(self.objective)
+        self.sums = torch.zeros(len(self.names), device=self.device)
+        self._counts: Counter[str] = Counter()
         self.rate = torch.zeros((), device=self.device)
         self.dice = torch.zeros(1 + PAINTING_CROPS, 4, device=self.device)
-        self._run: Callable[[Tensor, Tensor], None] = self._update
-        if self.device.type == "cuda":
-            self._run = Graphed(self._update, self.device)
+        self._draft = self.objective.draft() if recipe.draft_steps else self.objective
+        self._teach_by(self._draft)
+
+    def _teach_by(self, objective: Objective) -> None:
+        self._teacher = objective
+        cuda = self.device.type == "cuda"
+        self._run: Update = Graphed(self._update, self.device) if cuda else self._update
 
     def _new_objective(self, style: Tensor) -> Objective:
         """The recipe's objective, normalised on the stream's first crops whatever the rank."""
@@ -128,11 +139,19 @@ class Trainer:
         self.rate.fill_(self.recipe.learning_rate * rate_at(index, self.recipe.steps))
         dice = np.random.default_rng([self.recipe.seed, 3, index]).random(self.dice.shape, "f")
         self.dice.copy_(torch.from_numpy(dice), non_blocking=True)
-        side = self.recipe.crop_at(index) + self.recipe.jitter
-        self._run(
-            *(x.to(self.device, non_blocking=True)[..., :side, :side] for x in (pixels, noise))
-        )
+        teacher = self._draft if index < self.recipe.draft_steps else self.objective
+        if teacher is not self._teacher:
+            self._teach_by(teacher)
+        self._run(*(x.to(self.device, non_blocking=True) for x in (pixels, noise)))
+        self._counts.update(_reported(teacher))
         return index + 1
+
+    def take_means(self) -> dict[str, float]:
+        """Each value's mean over the steps since the last call that had it."""
+        sums, counts = zip(self.names, self.sums.tolist(), strict=True), self._counts
+        self.sums.zero_()
+        self._counts = Counter()
+        return {name: total / counts[name] for name, total in sums if counts[name]}
 
     @property
     def graphed(self) -> bool:
@@ -143,7 +162,7 @@ class Trainer:
         self._run = self._update
 
     def _cut(self, images: Tensor) -> Tensor:
-        return jittered(images, images.shape[2] - self.recipe.jitter, self.dice[0, :2])
+        return jittered(images, self.recipe.crop, self.dice[0, :2])
 
     def _paint(self, photos: Tensor, noise: Tensor) -> Tensor:
         mixed = self.dtype != torch.float32
@@ -157,7 +176,7 @@ class Trainer:
 
     def _update(self, pixels: Tensor, noise: Tensor) -> None:
         photos = to_float(pixels).contiguous(memory_format=torch.channels_last)
-        objective, share = self.objective, self.stream.share
+        objective, share = self._teacher, self.stream.share
         seen = self._cut(photos)
         crops = objective.view_of_painting(
             partial(painting_crops, side=seen.shape[2], dice=self.dice[1:])
@@ -168,7 +187,8 @@ class Trainer:
         terms, own = objective.teach(self._paint(photos, noise), targets, lesson)
 
         parts = [share * torch.stack([*terms.values(), *own.values()]).detach()]
-        optimizers = [*self.learners.values(), self.optimizer]
+        learners = [self.learners[name] for name in own]
+        optimizers = [*learners, self.optimizer]
         for loss, optimizer in zip([*own.values(), terms["total"]], optimizers, strict=True):
             grads = torch.autograd.grad(share * loss, optimizer.parameters)
             parts.append(torch.cat([grad.flatten() for grad in grads]))
@@ -176,9 +196,10 @@ class Trainer:
         values, *theirs, gradient = flat.split([len(part) for part in parts])
 
         norm = gradient.norm()
-        self.sums += torch.cat([values, norm[None]])
+        reported, zero = dict(zip(_reported(objective), [*values, norm], strict=True)), 0 * norm
+        self.sums += torch.stack([reported.get(name, zero) for name in self.names])
         self.optimizer.step(gradient / norm.clamp_min(1), self.rate)
-        for optimizer, their_gradient in zip(self.learners.values(), theirs, strict=True):
+        for optimizer, their_gradient in zip(learners, theirs, strict=True):
             optimizer.step(their_gradient, LEARNER_RATE_FACTOR * self.rate)
 
     def state(self) -> dict[str, Tensor]:

@@ -54,6 +54,7 @@ class Term(nn.Module):
     """
 
     scores = True  # false if it means something only within a run; it then has just `teach`
+    refines = False  # true if it is costly, and does its work in the steps after a run's `draft`
     needs_painting_crops = False
 
     def __init__(self, setting: Setting) -> None:

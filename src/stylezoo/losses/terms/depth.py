@@ -8,6 +8,8 @@ from stylezoo.losses.trunks import frozen_dino
 
 
 class Depth(Kept):
+    refines = True
+
     def prepare(self, setting: Setting) -> None:
         head = fitted_head("depth", setting.painting.device, setting.dtype)
         assert isinstance(head, DepthHead)

@@ -8,6 +8,8 @@ from stylezoo.losses.terms import Kept, Setting, View
 
 
 class Edge(Kept):
+    refines = True
+
     @classmethod
     def layers(cls, loss: Loss) -> list[str]:
         return list(EDGE_LAYERS)

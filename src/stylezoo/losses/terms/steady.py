@@ -19,6 +19,7 @@ class Steady(Term):
     """The square of the factor by which the noise grows."""
 
     scores = False
+    refines = True
 
     def teach(self, pictures: View, target: Tensor, lesson: Lesson) -> Tensor:
         repainted = math.ceil(SHARE * lesson.batch)

@@ -16,10 +16,11 @@ class _Goal:
     They are taken in its eigenbasis and weighted by (λi + λj)^-whiten, so that rare strokes count.
     """
 
-    def __init__(self, target: Tensor, whiten: float) -> None:
+    def __init__(self, target: Tensor, whiten: float, dtype: torch.dtype) -> None:
         self.target, self.whiten = target, whiten
         if whiten:
-            values, self.basis = torch.linalg.eigh(target[0])
+            values, basis = torch.linalg.eigh(target[0])
+            self.basis = basis.to(dtype)
             values = (values / values.mean().clamp_min(SMALLEST_SCALE)).clamp_min(0)
             self.weights = (values[:, None] + values + 2 * EIGENVALUE_FLOOR) ** -whiten
 
@@ -27,7 +28,8 @@ class _Goal:
         gaps = grams - self.target
         if not self.whiten:
             return gaps.square().mean()
-        return ((self.basis.T @ gaps @ self.basis).square() * self.weights).mean()
+        turned = self.basis.T @ gaps.to(self.basis.dtype) @ self.basis
+        return (turned.float().square() * self.weights).mean()
 
 
 class Style(Term):
@@ -45,7 +47,7 @@ class Style(Term):
         super().__init__(setting)
         self.pool, features = setting.loss.pool, setting.view(setting.painting).style_features
         self.goals = {
-            layer: _Goal(gram(features[layer]), setting.loss.whiten)
+            layer: _Goal(gram(features[layer]), setting.loss.whiten, setting.dtype)
             for layer in setting.loss.style_layers
         }
         gaps = torch.stack([self._gaps(setting.view(some)) for some in setting.photos])
