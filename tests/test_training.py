@@ -73,6 +73,19 @@ def test_weight_decay_shrinks_muons_kernels_alone():
     torch.testing.assert_close((layer.weight, layer.bias), (weight * (1 - 0.4 * 0.5), bias))
 
 
+@pytest.mark.parametrize("muon", [True, False])
+def test_a_centered_step_keeps_each_wide_filters_answer_to_a_level_input(muon):
+    torch.manual_seed(0)
+    layers = torch.nn.ModuleList([torch.nn.Conv2d(n, 8, 3, bias=False) for n in (8, 3)])
+    before = [layer.weight.detach().clone() for layer in layers]
+    optimizer = Optimizer(layers, muon, torch.float32, centered=True)
+    optimizer.step(torch.randn(8 * 11 * 9) + 1, torch.tensor(0.1))
+    wide, narrow = (layer.weight.detach() - old for layer, old in zip(layers, before, strict=True))
+    assert wide.norm() > 0.5
+    assert wide.sum((1, 2, 3)).abs().max() < 1e-5
+    assert narrow.sum((1, 2, 3)).abs().min() > 0.1  # brightness is a feature of an image
+
+
 def test_crops_are_cut_where_the_dice_say():
     image = torch.rand(1, 3, 40, 40)
     assert torch.equal(jittered(image, 32, torch.tensor([0.3, 0.99])), image[..., 2:34, 7:39])

@@ -72,6 +72,7 @@ class Recipe(Strict):
     optimizer: Literal["muon", "adam"] = "muon"
     learning_rate: float = Field(default=5e-3, gt=0, allow_inf_nan=False)
     weight_decay: Share = 0
+    centered: bool = False
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     parent: str | None = Field(default=None, pattern=r"^[a-z][a-z0-9_-]*@v[1-9][0-9]*$")
     parent_sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
@@ -133,6 +134,7 @@ _GENERATOR = {
     "zoom": 1.6,
     "flat": 0.08,
     "weight_decay": 0.08,
+    "centered": True,
     "loss": {
         "content_layer": "relu3_3",
         "style": 10.0,

@@ -29,11 +29,19 @@ def rate_at(step: int, steps: int) -> float:
     return min((step + 1) / warm_up, 1.0) * (1 - step / steps)
 
 
+def _is_wide(parameter: Tensor) -> bool:
+    """A kernel that reads features, and not an image or noise."""
+    return parameter.ndim == 4 and parameter.shape[1] >= 8
+
+
 class Optimizer:
     """torch's own Muon takes only matrices, one at a time; this takes kernels, batched by shape.
 
     `state` holds tensors only, and they are updated in place, so a CUDA graph can replay `step`
     and a checkpoint needs no pickle.
+
+    A `centered` step leaves the sum of each wide filter's taps alone. After a ReLU all inputs are
+    positive, so that sum acts as a bias with hundreds of times the rate, and kills units.
     """
 
     def __init__(
@@ -43,14 +51,16 @@ class Optimizer:
         dtype: torch.dtype,
         weight_decay: float = 0,
         betas: tuple[float, float] = BETAS,
+        centered: bool = False,
     ) -> None:
+        self.centered = centered
         self.dtype, self.weight_decay, self.betas = dtype, weight_decay, betas
         trained = {name: x for name, x in network.named_parameters() if x.requires_grad}
         self.parameters: list[Tensor] = list(trained.values())
         self.kernels: dict[str, list[Tensor]] = defaultdict(list)
         self.others: list[Tensor] = []
         for name, parameter in trained.items():
-            hidden = parameter.ndim == 4 and parameter.shape[1] >= 8 and not name.startswith("out.")
+            hidden = _is_wide(parameter) and not name.startswith("out.")
             group = self.kernels[str(tuple(parameter.shape))] if muon and hidden else self.others
             group.append(parameter)
         flat = self.others[0].new_zeros(sum(parameter.numel() for parameter in self.others))
@@ -71,7 +81,7 @@ class Optimizer:
             if self.weight_decay:
                 torch._foreach_mul_(group, 1 - step_size * self.weight_decay)
             gain = max(1, grad.shape[1] / grad.shape[2]) ** 0.5
-            _subtract(group, (update * (step_size * gain)).flatten())
+            self._subtract(group, (update * (step_size * gain)).flatten())
 
     def _adam(self, grad: Tensor, rate: Tensor) -> None:
         step = self.state["step"].add_(1)
@@ -82,13 +92,16 @@ class Optimizer:
             1 - torch.pow(self.betas[1], step)
         )
         # 1e-6, not 1e-8: a bias before a norm has rounding noise for a gradient, and must rest.
-        _subtract(self.others, rate * mean / (square.sqrt() + 1e-6))
+        self._subtract(self.others, rate * mean / (square.sqrt() + 1e-6))
+
+    def _subtract(self, parameters: list[Tensor], flat: Tensor) -> None:
+        steps = _pieces(flat, parameters)
+        if self.centered:
+            for step in filter(_is_wide, steps):
+                step -= step.mean((1, 2, 3), keepdim=True)
+        torch._foreach_sub_(parameters, steps)
 
 
 def _pieces(flat: Tensor, parameters: list[Tensor]) -> list[Tensor]:
     pieces = flat.split([parameter.numel() for parameter in parameters])
     return [piece.view(each.shape) for piece, each in zip(pieces, parameters, strict=True)]
-
-
-def _subtract(parameters: list[Tensor], flat: Tensor) -> None:
-    torch._foreach_sub_(parameters, _pieces(flat, parameters))

@@ -105,7 +105,9 @@ class Trainer:
             synchronize_batch_norm(self.network, recipe.batch, self.overall)
         self.objective = objective or self._new_objective(style)
         muon = recipe.optimizer == "muon"
-        self.optimizer = Optimizer(self.network, muon, self.dtype, recipe.weight_decay)
+        self.optimizer = Optimizer(
+            self.network, muon, self.dtype, recipe.weight_decay, centered=recipe.centered
+        )
         self.learners = {
             name: Optimizer(term, False, self.dtype, betas=LEARNER_BETAS)
             for name, term in self.objective.learners.items()
