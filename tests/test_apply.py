@@ -198,7 +198,8 @@ def test_a_folders_clips_are_styled_with_its_photos(zoo):
             still.quantization == Image.open(io.BytesIO(encoded(photo(), quality=20))).quantization
         )
     apply(zoo, "in/c.gif", "-s", "fine", "-o", "first.bmp")
-    assert gap(load_image("first.bmp"), stylezoo.load("fine", zoo)("in/c.gif")).max() == 0
+    paint = stylezoo.load("fine", zoo, precision="float32")
+    assert gap(load_image("first.bmp"), paint("in/c.gif")).max() == 0
     for arguments, message in [
         (["in/a.jpg", "-o", "b.jpg", "--start=1"], "only stills"),
         (["in/a.jpg", "-o", "b.mp4"], "end its name in .png"),
