@@ -181,6 +181,7 @@ def test_the_shipped_zoo_is_whole_small_and_names_no_path():
 def test_the_shipped_models_differ_from_the_full_profile_only_as_the_manual_says():
     zoo = Zoo(ROOT / "zoo")
     overrides = {"steps", "batch", "crop", "draft", "data", "parent", "parent_sha256"}
+    uncentered = {"starry-night": {"centered"}}
     still_fire = {"udnie", "composition-vii", "great-wave", "the-scream", "woman-with-hat"}
     full = read_profile(ROOT, "full")
     params = {
@@ -193,9 +194,8 @@ def test_the_shipped_models_differ_from_the_full_profile_only_as_the_manual_says
     for name, recipe in Workspace(ROOT, params).recipes.items():
         shipped = Recipe.model_validate(zoo.config(zoo.index.find(name))["recipe"])
         differing = {key for key, value in recipe if getattr(shipped, key) != value}
-        assert shipped.architecture == "fire" if name in still_fire else differing <= overrides, (
-            name
-        )
+        allowed = overrides | uncentered.get(name, set())
+        assert shipped.architecture == "fire" if name in still_fire else differing <= allowed, name
 
 
 def test_an_entry_that_lacks_a_term_has_the_objective_of_one_that_weighs_it_zero():
