@@ -182,7 +182,7 @@ def test_the_shipped_models_differ_from_the_full_profile_only_as_the_manual_says
     zoo = Zoo(ROOT / "zoo")
     overrides = {"steps", "batch", "crop", "draft", "data", "parent", "parent_sha256"}
     uncentered = {"starry-night": {"centered"}}
-    still_fire = {"udnie", "composition-vii", "great-wave", "the-scream", "woman-with-hat"}
+    still_fire = {"udnie", "great-wave", "the-scream", "woman-with-hat"}
     full = read_profile(ROOT, "full")
     params = {
         "profile": "full",
