@@ -51,9 +51,13 @@ def quality(inputs: Inputs) -> None:
 def schedule(inputs: Inputs) -> None:
     """The time to a held-out objective, which images/s can't tell when steps differ in cost."""
     size = {} if GPU else {"batch": 3, "crop": 128}
-    header("Edge, depth and `steady`", "Steps", "Held-out objective", "Seconds")
-    for title, settings in {"In every step": {"draft": 0}, "After the draft": {}}.items():
-        trainer = inputs.trainer(recipe_of(steps=800, **size | settings))
+    header("Recipe", "Steps", "Held-out objective", "Seconds")
+    for title, steps, settings in (
+        ("No draft, not centered", 800, {"draft": 0, "centered": False}),
+        ("Default", 520, {}),
+        ("Default", 800, {}),
+    ):
+        trainer = inputs.trainer(recipe_of(steps=steps, **size | settings))
         start, network = time.perf_counter(), train_in_memory(trainer)
         took, reached = time.perf_counter() - start, _held_out(inputs, network, trainer.objective)
         row(title, trainer.recipe.steps, f"{reached:.2f}", f"{took:.0f}")

@@ -55,12 +55,19 @@ def test_it_lists_downloads_promotes_and_applies(base):
     assert load_image("b.png").size == photo().size
 
 
+def test_it_optimizes_pixels(base):
+    photo().save("a.png")
+    photo(64, 64, "jaguar").save("style.png")
+    base("optimize a.png --style style.png --steps 3 -o b.png")
+    assert load_image("b.png").size == photo().size
+    assert load_image("b.png").tobytes() != load_image("a.png").tobytes()
+
+
 @pytest.mark.parametrize(
     ("command", "extra"),
     [
         ("init here", "train"),
         ("ui", "train"),
-        ("optimize a.png --style a.png -o b.png", "train"),
         ("export udnie -o b.onnx", "onnx"),
         ("apply a.mp4 -s udnie -o b.mp4", "video"),
     ],
