@@ -59,6 +59,8 @@ def batches(
         num_workers=workers,
         pin_memory=cuda,
         worker_init_fn=shield_worker,
+        # A fork server would die of the signal that asks a rank to save, and its workers with it.
+        multiprocessing_context="fork" if workers else None,
     )
 
 
