@@ -48,7 +48,7 @@ def difference(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def flicker(frames: Frames) -> float:
-    return float(np.mean(list(map(difference, frames, frames[1:]))))
+    return float(np.mean(list(map(difference, frames, frames[1:], strict=False))))
 
 
 def sharpness(frame: np.ndarray) -> float:

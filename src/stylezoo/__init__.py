@@ -1,7 +1,5 @@
 """A zoo of small, fast style-transfer networks, and the pipeline that trains it."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from stylezoo.errors import StylezooError

@@ -4,16 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
-A = TypeVar("A")
-B = TypeVar("B")
 JOBS_VARIABLE = "STYLEZOO_JOBS"  # how many models train side by side on these cores
 
 
 def cores() -> int:
     """The cores that this process may use, which under Slurm is not all of them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def own_cores() -> int:
@@ -22,10 +19,10 @@ def own_cores() -> int:
     return max(1, cores() // (jobs * ranks))
 
 
-def imap(
+def imap[A, B](
     work: Callable[[A], B], items: Iterable[A], workers: int, ahead: int
-) -> Generator[B, None, None]:
-    """`map`, running at most `ahead` items ahead of its consumer."""
+) -> Generator[B]:
+    """`map`, at most `ahead` items ahead. Unlike `Executor.map`, it finishes what it was given."""
     with ThreadPoolExecutor(workers) as pool:
         pending: deque[Future[B]] = deque()
         for item in items:

@@ -1,7 +1,5 @@
 """The commands that dvc.yaml and the Slurm scripts call."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 

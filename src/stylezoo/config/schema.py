@@ -1,7 +1,7 @@
 """Plain values into validated objects, with errors that name the key and the fix."""
 
 import difflib
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -10,9 +10,6 @@ from stylezoo.errors import StylezooError
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
-
-
-S = TypeVar("S", bound=Strict)
 
 
 def merged(*layers: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +29,7 @@ def _keys(annotation: Any) -> set[str]:
     return set().union(*map(_keys, get_args(annotation)))
 
 
-def validate(
+def validate[S: Strict](
     schema: type[S], values: Any, file: object, *section: str, also: type[Strict] = Strict
 ) -> S:
     """`values` as a `schema`. For an unknown key, the keys of `also` are suggested too."""

@@ -47,7 +47,7 @@ def apply_profile(image: Image.Image, profile: bytes) -> Image.Image:
         transform = ImageCms.buildTransform(
             io.BytesIO(profile), ImageCms.createProfile("sRGB"), image.mode, "RGB"
         )
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return image  # viewers, too, ignore a damaged or mismatched profile
     # Most photos carry one of the many profiles of sRGB itself, which only their effect reveals.
     sample = image.resize((64, 64), Image.Resampling.NEAREST)

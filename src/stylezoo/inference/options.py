@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import torch
@@ -14,7 +14,6 @@ from stylezoo.images.io import color_statistics, load_image, to_srgb
 from stylezoo.inference.scale import Scale
 
 Picture = Image.Image | Path | str
-AnyFrame = TypeVar("AnyFrame", Image.Image, np.ndarray)
 SCALES = (0.25, 64)
 
 

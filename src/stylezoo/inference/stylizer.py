@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import overload
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -22,7 +23,7 @@ from stylezoo.images.color import (
 from stylezoo.images.io import check_size, opaque, with_alpha_of
 from stylezoo.images.tensors import to_image, to_pixels
 from stylezoo.inference.banding import band
-from stylezoo.inference.options import AnyFrame, Options, Picture, open_picture
+from stylezoo.inference.options import Options, Picture, open_picture
 from stylezoo.inference.painter import Field, Painter
 from stylezoo.inference.scale import Scale, doubled, enlarged, resized, working_size
 from stylezoo.inference.tiling import Tile, Tiling
@@ -125,7 +126,7 @@ class Stylizer:
             raise StylezooError("expected a tensor with finite values from 0 to 1")
         return self.paint(image, options)
 
-    def frames(
+    def frames[AnyFrame: (Image.Image, np.ndarray)](
         self,
         frames: Iterable[AnyFrame],
         *,

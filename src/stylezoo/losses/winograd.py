@@ -53,7 +53,7 @@ class _Convolution(torch.autograd.Function):
     """Its gradient is another convolution, which is faster than undoing the tiling."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, layer: "Winograd") -> Tensor:
+    def forward(ctx: Any, x: Tensor, layer: Winograd) -> Tensor:
         ctx.layer = layer
         return _convolve(x, layer.kernels) + layer.bias
 

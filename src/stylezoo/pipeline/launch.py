@@ -1,7 +1,5 @@
 """Running one piece of work on every rank of a job: start the ranks, or be one."""
 
-from __future__ import annotations
-
 import os
 import signal
 import socket

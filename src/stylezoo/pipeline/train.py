@@ -1,7 +1,5 @@
 """The stage `train@<model>`: train on the job's ranks, and hand the result to DVC."""
 
-from __future__ import annotations
-
 import shutil
 from dataclasses import replace
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """The MLflow model registry as a mirror of a zoo. Each version is a `pyfunc` model."""
 
-from __future__ import annotations
-
 import tempfile
 import warnings
 import zipfile

@@ -1,7 +1,5 @@
 """Filling MLflow's runs: from a run's record, or else from what the zoo says of it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 

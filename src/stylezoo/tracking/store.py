@@ -1,7 +1,5 @@
 """Finding and opening a workspace's MLflow store."""
 
-from __future__ import annotations
-
 import os
 import re
 import sqlite3

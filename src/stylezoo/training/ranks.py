@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 import torch
@@ -21,7 +20,6 @@ from stylezoo.progress import say
 from stylezoo.training.devices import prove_gpu
 from stylezoo.training.sharing import Team
 
-T = TypeVar("T")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 ORPHAN_SECONDS = 2  # to save, and short enough that a new `dvc repro` finds the run free
 
@@ -64,7 +62,7 @@ class Ranks:
     def team(self) -> Team:
         return Team(self.index, self.count, self.sum)
 
-    def gather(self, value: T) -> list[T]:
+    def gather[T](self, value: T) -> list[T]:
         """Every rank's value, in their order."""
         values: list[T] = gather_object([value])
         return values

@@ -69,7 +69,7 @@ class Index:
     withdrawn: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
-    def layered(cls, indexes: list["Index"]) -> Self:
+    def layered(cls, indexes: list[Index]) -> Self:
         """One view of several zoos, in which a name or a version means the first that has it."""
         view, taken = cls(), set[str]()
         for index in indexes:

@@ -57,7 +57,7 @@ def _over_http(url: str, megabytes: int, seconds: float) -> bytes:
         except aiohttp.ClientResponseError as error:
             if error.status not in PASSING_STATUSES or not pauses:
                 raise OSError(f"the server answered with status {error.status}") from error
-        except (aiohttp.ClientPayloadError, aiohttp.ServerDisconnectedError):
+        except aiohttp.ClientPayloadError, aiohttp.ServerDisconnectedError:
             if not pauses:
                 raise
         time.sleep(pauses.pop(0))

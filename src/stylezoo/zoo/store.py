@@ -84,16 +84,16 @@ class Zoo:
         return Index.parse(self._get(INDEX), self)
 
     @property
-    def layers(self) -> list["Zoo"]:
+    def layers(self) -> list[Zoo]:
         """The single zoos that make this one, the topmost first."""
         return [self]
 
     @property
-    def top(self) -> "Zoo":
+    def top(self) -> Zoo:
         """The layer that commands change."""
         return self
 
-    def layer_of(self, entry: Entry) -> "Zoo":
+    def layer_of(self, entry: Entry) -> Zoo:
         return next(layer for layer in self.layers if entry in layer.index.entries)
 
     def checked(self, entry: Entry, file: str) -> bytes:

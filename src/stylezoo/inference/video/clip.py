@@ -5,18 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from stylezoo.errors import StylezooError
 from stylezoo.inference.file_options import FileOptions
 
-Content = TypeVar("Content")
-
 
 @dataclass(frozen=True)
-class Timed(Generic[Content]):
+class Timed[Content]:
     content: Content
     start: Fraction  # in seconds
     duration: Fraction
@@ -43,7 +40,7 @@ def frames_between(seconds: Fraction, rate: Fraction, cut: FileOptions, name: Pa
     return math.ceil((min(seconds, cut.end) - cut.start) * rate)
 
 
-def trimmed(
+def trimmed[Content](
     frames: Iterable[Timed[Content]], rate: Fraction, cut: FileOptions, name: Path
 ) -> Iterator[Timed[Content]]:
     """The frames in the cut, timed from its start. Only a frame that is held long is shortened."""

@@ -30,7 +30,7 @@ def filtered(graph: Any, frame: Any) -> Iterator[Any]:
         graph.push(frame)
         while True:
             yield graph.pull()
-    except (BlockingIOError, EOFError):
+    except BlockingIOError, EOFError:
         return
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from stylezoo.errors import StylezooError
 from stylezoo.images.io import check_size, opaque, to_srgb
-from stylezoo.inference.options import AnyFrame, Options
+from stylezoo.inference.options import Options
 from stylezoo.inference.scale import enlarged, working_size
 from stylezoo.inference.scale import resized as resized_batch
 from stylezoo.inference.stylizer import Stylizer
@@ -71,7 +71,7 @@ def _pixels(frame: object) -> Array:
     raise StylezooError(f"expected a frame as a PIL image or an H×W×3 uint8 array, not {found}")
 
 
-def paint_frames(
+def paint_frames[AnyFrame: (Image.Image, np.ndarray)](
     stylizer: Stylizer, frames: Iterable[AnyFrame], options: Options, steady: bool
 ) -> Iterator[AnyFrame]:
     paint = FramePainter(stylizer, options, steady)

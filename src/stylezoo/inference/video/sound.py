@@ -24,7 +24,7 @@ def _fits(stream: Any, container: str) -> bool:
             original = source.streams[stream.index]
             copy = _Copied(original, out, Fraction())
             out.mux(list(copy.packets(next(source.demux(original)))))
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return False
     return True
 

@@ -14,11 +14,11 @@ from stylezoo.files import write_bytes
 from stylezoo.locations import cache_folder
 from stylezoo.progress import say
 
-PACKAGE, VERSION = "onnxruntime-web", "1.30.0"
+PACKAGE, VERSION = "onnxruntime-web", "1.31.1"
 # As `npm view onnxruntime-web@VERSION dist.integrity` prints it.
 INTEGRITY = (
-    "sha512-q0y+JrrtukXSzsBWEMccVfqX25LRmosXHF+CaRJmg8pZ"
-    "ClzcV7svNc4rKY3jL02Vb7QmRMDs1SigqR4CXAfKYQ=="
+    "sha512-5GeH+bWQ+HxM10z7erGlsWqryrwMbSvm/1tkIsKTT48g"
+    "0fI19VXVVC435t4t7VsPdSQeS7NmuZPXrQ73k82URw=="
 )
 # Some hosts give .mjs a type that browsers refuse, and some refuse files over 25 MiB, so the
 # binaries are gzipped. Under the name .gz, some would tell the browser to unpack them first.
