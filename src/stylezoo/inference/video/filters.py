@@ -37,7 +37,9 @@ def filtered(graph: Any, frame: Any) -> Iterator[Any]:
 def turns(frame: av.VideoFrame) -> list[Filter]:
     """The display matrix, to the nearest quarter turn, with its mirroring."""
     data = frame.side_data.get("DISPLAYMATRIX")
-    a, b, _, c, d = (1, 0, 0, 0, 1) if data is None else np.frombuffer(bytes(data), np.int32)[:5]
+    if data is None:
+        return []
+    a, b, _, c, d = np.frombuffer(bytes(data), np.int32)[:5]
     sideways = abs(b) > abs(a)
     across, down = (c, b) if sideways else (a, d)
     steps = {"transpose": sideways, "hflip": across < 0, "vflip": down < 0}

@@ -95,7 +95,7 @@ class Steadier:
     def _start(self, photo: Array, small: Array) -> Array:
         self.easel.reset()
         self.paint, self.seen = Coat(self.easel.whole(photo)), Coat(small)
-        nothing = np.zeros(size_of(small), np.float32)
+        nothing: Array = np.zeros(size_of(small), np.float32)
         self.wear = self.bare = nothing  # bare: the scene there came in from outside the frame
         self._begin_round(nothing)
         return self.paint.shown
