@@ -1,4 +1,4 @@
-"""Making an ONNX graph plain enough for older runtimes, and for OpenCV 4."""
+"""Making an ONNX graph plain enough for older runtimes, and for OpenCV."""
 
 from stylezoo import __version__
 from stylezoo.errors import missing_extra
@@ -30,7 +30,24 @@ def _spell_out_zeros(graph: ir.Graph) -> None:
             node.attributes.add(ir.AttrTensor("value", ir.tensor([0.0], ir.DataType.FLOAT)))
 
 
+def _cast(value: ir.Value, dtype: ir.DataType) -> ir.Node:
+    return ir.node("Cast", [value], {"to": dtype})
+
+
+def _norm_in_float32(graph: ir.Graph) -> None:
+    """OpenCV 5 computes in float32, and refuses a layer norm whose scale is float16."""
+    for node in list(graph):
+        if node.op_type == "LayerNormalization" and node.outputs[0].dtype == ir.DataType.FLOAT16:
+            casts = [_cast(value, ir.DataType.FLOAT) for value in node.inputs if value]
+            norm = ir.node(node.op_type, [cast.outputs[0] for cast in casts], node.attributes)
+            back = _cast(norm.outputs[0], ir.DataType.FLOAT16)
+            ir.convenience.replace_nodes_and_values(
+                graph, node, [node], [*casts, norm, back], node.outputs[:1], back.outputs
+            )
+
+
 def make_portable(model: ir.Model) -> None:
+    _norm_in_float32(model.graph)
     # Every constant is worked out here, a static file's noise included: OpenCV 4 can't.
     optimizer.optimize_ir(model, output_size_limit=2**31, should_fold=lambda _: True)
     graph = model.graph
