@@ -56,6 +56,7 @@ class Hub(ThreadingHTTPServer):
             "HF_TOKEN": token,
             "HUGGING_FACE_HUB_TOKEN": "",
             "HF_HUB_OFFLINE": "0",
+            "HF_HUB_ETAG_TIMEOUT": "10",
             "HF_HUB_DISABLE_XET": "1",  # large files go by Git LFS's protocol
             "HF_HUB_DISABLE_PROGRESS_BARS": "1",
             "no_proxy": "127.0.0.1",
