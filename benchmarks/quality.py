@@ -55,7 +55,6 @@ def schedule(inputs: Inputs) -> None:
     for title, steps, settings in (
         ("No draft, not centered", 800, {"draft": 0, "centered": False}),
         ("Default", 520, {}),
-        ("Default", 800, {}),
     ):
         trainer = inputs.trainer(recipe_of(steps=steps, **size | settings))
         start, network = time.perf_counter(), train_in_memory(trainer)
