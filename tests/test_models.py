@@ -8,7 +8,6 @@ from stylezoo.evaluation.steadiness import steadiness
 from stylezoo.images.color import luminance
 from stylezoo.images.statistics import tiler
 from stylezoo.images.tensors import to_tensor
-from stylezoo.inference.banding import band
 from stylezoo.models import ARCHITECTURES
 from stylezoo.models.brush import WindowNorm
 from stylezoo.models.generators import Notch
@@ -82,13 +81,20 @@ def test_the_notch_removes_a_grid_and_keeps_the_picture():
 
 
 @pytest.mark.parametrize("architecture", ["fire", "brush"])
-def test_bands_of_rows_give_the_plain_result(monkeypatch, architecture):
+@pytest.mark.parametrize("band_bytes", [40_000, 150_000])
+def test_bands_of_rows_give_the_plain_result(monkeypatch, architecture, band_bytes):
     network, image = random_network(architecture), to_tensor(photo(48, 432))
-    plain = network(image, image[:, :1])
-    monkeypatch.setattr("stylezoo.inference.banding.BAND_BYTES", 1)
-    band(network)
+    images, noise = torch.cat([image, image.flip(2)]), torch.randn(2, 1, 432, 48)
+    plain, given = network(images, noise), (images.clone(), noise.clone())
+    monkeypatch.setattr("stylezoo.models.bands.BAND_BYTES", band_bytes)
+    monkeypatch.setattr("stylezoo.models.bands.ROWS_PER_REACH", 1)
+    seen = []
+    network.stem.register_forward_hook(lambda _, inputs, __: seen.append(inputs[0].shape[2]))
     with torch.no_grad():
-        torch.testing.assert_close(network(image, image[:, :1]), plain, atol=1e-4, rtol=0)
+        torch.testing.assert_close(network(*given), plain, atol=1e-5, rtol=0)
+    assert max(seen) < 432
+    assert torch.equal(given[0], images)
+    assert torch.equal(given[1], noise)
 
 
 def test_the_notch_passes_its_true_gradient_at_the_border():

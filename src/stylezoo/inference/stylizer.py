@@ -22,7 +22,6 @@ from stylezoo.images.color import (
 )
 from stylezoo.images.io import check_size, opaque, with_alpha_of
 from stylezoo.images.tensors import to_image, to_pixels
-from stylezoo.inference.banding import band
 from stylezoo.inference.options import Options, Picture, open_picture
 from stylezoo.inference.painter import Field, Painter
 from stylezoo.inference.scale import Scale, doubled, enlarged, resized, working_size
@@ -48,7 +47,6 @@ class Stylizer:
         self.device = pick_device(device)
         dtype = pick_dtype(self.device, precision)
         self.painter = Painter(saved_models, self.device, dtype)
-        band(self.painter)
         self.style_colors = saved_models[0].config["style"]["colors"]
         self.is_texture = self.painter.textures[0]
         least = 0 if self.device.type == "cpu" else GPU_TILE

@@ -4,8 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from stylezoo.models.generators import FIRES_PER_NORM, Fire, SubPixel
-from stylezoo.models.layers import Network, conv, doubled
+from stylezoo.models.bands import in_bands
+from stylezoo.models.generators import FIRES_PER_NORM, Fire, Hourglass, SubPixel
+from stylezoo.models.layers import conv, doubled
 from stylezoo.models.noise import noise_cells
 
 WIDTH, SQUEEZE = 128, 64
@@ -15,6 +16,7 @@ class WindowNorm(nn.Module):
     """Instance norm over a window of 272 pixels, a training crop, around each place.
 
     Over a whole photo, a sky would be measured against the street below it, and painted timidly.
+    Without gradients, it may overwrite its input.
     """
 
     CELL = 4  # samples, at quarter resolution
@@ -26,8 +28,11 @@ class WindowNorm(nn.Module):
         self.weight = nn.Parameter(torch.ones(channels))
         self.bias = nn.Parameter(torch.zeros(channels))
 
-    def _window_mean(self, x: Tensor) -> Tensor:
-        cells = F.avg_pool2d(x, self.CELL)
+    def _cell_moments(self, x: Tensor) -> Tensor:
+        exact = x.float()
+        return torch.cat([F.avg_pool2d(each, self.CELL) for each in (exact, exact * exact)], 1)
+
+    def _window_mean(self, cells: Tensor) -> Tensor:
         if cells.is_cuda:  # some torch releases misplace padded pooling's channels-last gradient
             cells = cells.contiguous()
         for box in self.BOXES:
@@ -36,16 +41,20 @@ class WindowNorm(nn.Module):
         return cells.contiguous(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor) -> Tensor:
-        exact = x.float()
-        mean, square = self._window_mean(exact), self._window_mean(exact * exact)
+        moments = in_bands(self._cell_moments, x, step=self.CELL)
+        mean, square = map(self._window_mean, moments.chunk(2, 1))
         variance = (square - mean * mean).clamp_min(0) + self.eps
         gain = self.weight[:, None, None] * variance.rsqrt()
         shift = self.bias[:, None, None] - mean * gain
+        cell = self.CELL
+        return in_bands(self._scaled, x, shift, gain, reach=cell, step=cell, overwrite=True)
+
+    def _scaled(self, x: Tensor, shift: Tensor, gain: Tensor) -> Tensor:
         shift, gain = (
             F.interpolate(each, scale_factor=float(self.CELL), mode="bilinear")
             for each in (shift, gain)
         )
-        return shift.addcmul_(exact, gain).to(x.dtype)
+        return shift.addcmul_(x.float(), gain).to(x.dtype)
 
 
 def _each_place_normed(x: Tensor) -> Tensor:
@@ -56,8 +65,8 @@ def _each_place_normed(x: Tensor) -> Tensor:
 class NormedFire(Fire):
     """A Fire module that normalises its input at each place, so that a long run stays in range."""
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.change(_each_place_normed(x)).add_(x)
+    def change(self, x: Tensor) -> Tensor:
+        return super().change(_each_place_normed(x))
 
 
 def _fires(count: int, fire: type[Fire] = NormedFire) -> nn.Sequential:
@@ -78,10 +87,14 @@ class Layout(nn.Module):
         seeds = torch.cat([noise_cells(noise, 16), F.avg_pool2d(images, 16)], 1)
         deep = self.deepest(F.avg_pool2d(eighth, 2) + self.seed16(seeds))
         eighth = self.ascend(eighth + self.seed8(noise_cells(noise, 8)) + doubled(deep))
-        return doubled(self.join(_each_place_normed(eighth)))
+        return in_bands(lambda x: self.join(_each_place_normed(x)), eighth, overwrite=True)
 
 
-class Brush(Network):
+def _led(x: Tensor, layout: Tensor) -> Tensor:
+    return doubled(layout).add_(x)
+
+
+class Brush(Hourglass):
     """`FireGenerator`'s encoder, first four Fire modules and decoder, led by a `Layout`.
 
     Those parts have the same names here, which is how a `fire` parent hands them down.
@@ -109,12 +122,15 @@ class Brush(Network):
         self.out = SubPixel(32, 3)
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        dtype = self.stem.weight.dtype
-        images, noise = (images - 0.5).mul_(4).to(dtype), noise.to(dtype)
-        half = self.stem(images).relu_()
-        x = self.transform[0](self.down(half).add_(self.seed(noise_cells(noise, 4))))
-        x = self.layout(x, images, noise).add_(x)
+        images = self.standardized(images)
+        noise = noise.to(images.dtype)
+        half, x = self.encode(images)
+        x = in_bands(self._seeded, x, noise_cells(noise, 4), overwrite=True)
+        x = self.transform[0](x)
+        x = in_bands(_led, x, self.layout(x, images, noise), reach=2, step=2, overwrite=True)
         for layer in list(self.transform)[1:]:
             x = layer(x)
-        x = doubled(self.narrow(x)).add_(half).relu_()
-        return self.out(self.up(x).relu_()).float().mul_(0.25).add_(0.5)
+        return self.decode(half, x)
+
+    def _seeded(self, x: Tensor, cells: Tensor) -> Tensor:
+        return self.seed(cells).add_(x)

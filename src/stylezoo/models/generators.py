@@ -4,13 +4,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from stylezoo.models.bands import in_bands
 from stylezoo.models.layers import InstanceNorm, Network, conv, doubled
 
 FIRES_PER_NORM = 4
 
 
 class Fire(nn.Module):
-    """SqueezeNet's module as a residual: a 1×1 squeeze feeding 1×1 and 3×3 expands."""
+    """SqueezeNet's module as a residual: a 1×1 squeeze feeding 1×1 and 3×3 expands.
+
+    Without gradients, it may overwrite its input.
+    """
 
     def __init__(self, width: int, squeeze: int) -> None:
         super().__init__()
@@ -23,7 +27,7 @@ class Fire(nn.Module):
         return torch.cat([self.expand1(squeezed), self.expand3(squeezed)], 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.change(x).add_(x)
+        return in_bands(lambda x: self.change(x).add_(x), x, reach=1, overwrite=True)
 
 
 class Notch(nn.Module):
@@ -78,11 +82,36 @@ class SubPixel(nn.Module):
         return F.pixel_shuffle(self.notch(F.conv2d(x, weight.to(x.dtype), bias.to(x.dtype))), 2)
 
 
-class FireGenerator(Network):
-    """An encoder to quarter resolution, Fire modules, and a mirrored decoder.
+class Hourglass(Network):
+    """An encoder to quarter resolution, and a mirrored decoder with a skip at half resolution.
 
     No layer runs at full resolution, where memory traffic would outweigh the arithmetic.
     """
+
+    stem: nn.Conv2d
+    down: nn.Conv2d
+    narrow: nn.Conv2d
+    up: nn.Conv2d
+    out: SubPixel
+
+    def standardized(self, images: Tensor) -> Tensor:
+        return (images - 0.5).mul_(4).to(self.stem.weight.dtype)
+
+    def encode(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Standardised images to features at half and at quarter resolution."""
+        half = in_bands(lambda x: self.stem(x).relu_(), images, reach=2, step=2)
+        return half, in_bands(self.down, half, reach=2, step=2)
+
+    def decode(self, half: Tensor, quarter: Tensor) -> Tensor:
+        def joined(half: Tensor, quarter: Tensor) -> Tensor:
+            return self.up(doubled(self.narrow(quarter)).add_(half).relu_()).relu_()
+
+        x = in_bands(joined, half, quarter, reach=6, step=2, overwrite=True)
+        return in_bands(lambda x: self.out(x).float().mul_(0.25).add_(0.5), x, reach=12)
+
+
+class FireGenerator(Hourglass):
+    """Fire modules and instance norms at quarter resolution."""
 
     multiple = 4
     reach = 76
@@ -103,12 +132,10 @@ class FireGenerator(Network):
         self.out = SubPixel(32, 3)
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        half = self.stem((images - 0.5).mul_(4).to(self.stem.weight.dtype)).relu_()
-        x = self.down(half)
+        half, x = self.encode(self.standardized(images))
         for layer in self.transform:  # called as a whole, it would hold on to its input
             x = layer(x)
-        x = doubled(self.narrow(x)).add_(half).relu_()
-        return self.out(self.up(x).relu_()).float().mul_(0.25).add_(0.5)
+        return self.decode(half, x)
 
 
 def _block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
