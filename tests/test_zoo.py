@@ -180,9 +180,10 @@ def test_the_shipped_zoo_is_whole_small_and_names_no_path():
 
 def test_the_shipped_models_differ_from_the_full_profile_only_as_the_manual_says():
     zoo = Zoo(ROOT / "zoo")
-    overrides = {"steps", "batch", "crop", "draft", "data", "parent", "parent_sha256"}
+    overrides = {"steps", "batch", "crop", "draft", "learning_rate", "data"}
+    overrides |= {"parent", "parent_sha256"}
     uncentered = {"starry-night": {"centered"}}
-    still_fire = {"udnie", "great-wave", "the-scream", "woman-with-hat"}
+    still_fire = {"udnie", "great-wave", "woman-with-hat"}
     full = read_profile(ROOT, "full")
     params = {
         "profile": "full",

@@ -9,7 +9,7 @@ models:
   udnie: {kind: generator, style: pipelines/downloads/udnie.yaml, title: Udnie}
   composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII}
   great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave}
-  the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream}
+  the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream, loss: {depth: 1.5, palette: 3, saturation: 1}}
   woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat}
 
   udnie-coarse: {kind: coarse, style: pipelines/downloads/udnie.yaml, title: "Udnie's shapes"}
