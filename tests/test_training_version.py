@@ -20,10 +20,15 @@ from stylezoo.training.step import Trainer
 
 RECORDED = Path(__file__).with_name("trained.json")
 # An untrained coarse module magnifies rounding, so its later steps differ between processors.
-STEPS = {"generator": 3, "coarse": 1, "fine": 3}
+CASES = {
+    "generator": {"kind": "generator", "steps": 3},
+    "coarse": {"kind": "coarse", "steps": 1},
+    "fine": {"kind": "fine", "steps": 3},
+    "durand": {"kind": "fine", "steps": 3, "preset": "durand", "jitter": 0, "zoom": 1},
+}
 
 
-def fingerprint(kind, folder):
+def fingerprint(case, folder):
     """With the kind's defaults, the first step's terms and how far the weights move."""
     (folder / "photos").mkdir()
     for name in ("bison", "cow", "petra", "sheep"):
@@ -32,7 +37,7 @@ def fingerprint(kind, folder):
     make_shards(photos, photos, shards, held_out_count=1, short_side=96, credit="")
     small = {"batch": 2, "crop": 64, "precision": "float32", "learning_rate": 1e-3}
     small |= {"draft": 0}  # or the first step would lack terms
-    recipe = Recipe.model_validate(with_defaults({"kind": kind, "steps": STEPS[kind]} | small))
+    recipe = Recipe.model_validate(with_defaults(CASES[case] | small))
     trainer = Trainer(recipe, to_tensor(photo(96, 96, "jaguar")), Photos(shards, "train"))
 
     def weights():
@@ -44,16 +49,16 @@ def fingerprint(kind, folder):
     return first | {"moved": moved.norm().item(), "weights": weights().norm().item()}
 
 
-@pytest.mark.parametrize("kind", STEPS)
-def test_training_changes_only_with_its_version(kind, tmp_path):
+@pytest.mark.parametrize("case", CASES)
+def test_training_changes_only_with_its_version(case, tmp_path):
     recorded = json.loads(RECORDED.read_text())
     assert recorded["version"] == TRAINING_VERSION
-    assert fingerprint(kind, tmp_path) == pytest.approx(recorded[kind], rel=0.01, abs=1e-5)
+    assert fingerprint(case, tmp_path) == pytest.approx(recorded[case], rel=0.01, abs=1e-5)
 
 
 if __name__ == "__main__":
     figures = {"version": TRAINING_VERSION}
-    for each in STEPS:
+    for each in CASES:
         with tempfile.TemporaryDirectory() as scratch:
             figures[each] = fingerprint(each, Path(scratch))
     RECORDED.write_text(json.dumps(figures, indent=2) + "\n")

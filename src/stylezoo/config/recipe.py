@@ -147,13 +147,28 @@ _GENERATOR = {
     },
 }
 _MODULE = {"preset": "abstract", "steps": 4000, "batch": 6, "crop": 356}
+_FINE = {
+    "jitter": 8,
+    "zoom": 1.6,
+    "loss": FINE_LOSS
+    | {
+        "style": 3.0,
+        "style_size": 640,
+        "style_layers": ["relu1_1", "relu2_1", "relu3_1"],
+        "whiten": 0.5,
+        "critic": 0.3,
+        "critic_layers": ["relu2_1", "relu3_1"],
+    },
+}
 KINDS: dict[str, dict[str, Any]] = {
     "generator": _GENERATOR,
     "coarse": _MODULE | {"loss": COARSE_LOSS | {"style": 4.0, "palette": 3.0, "tv": 15.0}},
-    "fine": _MODULE | {"loss": FINE_LOSS},
+    "fine": _MODULE | _FINE,
     "coarse-texture": _MODULE | {"loss": COARSE_LOSS | {"content": 0.0, "style": 8.0}},
     "fine-texture": _MODULE | {"loss": FINE_LOSS | {"content": 0.0, "grain_only": False}},
 }
+# What a paper's preset restores besides weights, for a kind whose defaults depart from it.
+_PAPERS_LOSS = {("durand", "fine"): FINE_LOSS}
 
 
 def variant(kind: object, texture: object) -> str:
@@ -164,7 +179,8 @@ def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     """Fill in what `settings` leaves open: first from its preset, then from its kind."""
     kind, texture = settings.get("kind", "generator"), settings.get("texture") is True
     defaults = KINDS.get(variant(kind, texture), _GENERATOR)  # validation names a wrong kind
-    preset = PRESETS.get(str(settings.get("preset", defaults["preset"])), {})
+    name = str(settings.get("preset", defaults["preset"]))
+    preset = PRESETS.get(name, {}) | _PAPERS_LOSS.get((name, variant(kind, texture)), {})
     architecture = next(iter(architectures_of(kind, texture)), "")
     usual = {"architecture": architecture, "data": USUAL_DATA.get(str(kind), ""), "loss": preset}
     return merged(defaults, usual, settings)
