@@ -6,7 +6,7 @@ data:
 
 models:
   starry-night: {kind: generator, style: pipelines/downloads/starry-night-vivid.yaml, title: The Starry Night}
-  udnie: {kind: generator, style: pipelines/downloads/udnie.yaml, title: Udnie}
+  udnie: {kind: generator, style: pipelines/downloads/udnie.yaml, title: Udnie, loss: {style: 16, pool: 0.8, depth: 1, palette: 3, saturation: 4}}
   composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII}
   great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave}
   the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream, loss: {depth: 1.5, palette: 3, saturation: 1}}
@@ -17,7 +17,7 @@ models:
   wave-coarse: {kind: coarse, style: pipelines/downloads/great-wave.yaml, title: "The Great Wave's shapes", loss: {style_size: 512, style: 3}}
   gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg, title: Gravel}
   grass-fine: {kind: fine, style: src/stylezoo/starter/styles/grass.jpg, title: Grass}
-  starry-fine: {kind: fine, style: pipelines/downloads/starry-night.yaml, title: "The Starry Night's strokes", loss: {style_size: 768, style: 12, style_layers: [relu1_1, relu2_1, relu3_1]}}
+  starry-fine: {kind: fine, style: pipelines/downloads/starry-night.yaml, title: "The Starry Night's strokes", loss: {style_size: 768}}
 
   brick-texture-coarse: {kind: coarse, texture: true, style: src/stylezoo/starter/styles/brick.jpg, title: Bricks from noise}
   grass-texture-fine: {kind: fine, texture: true, style: src/stylezoo/starter/styles/grass.jpg, title: Grass from noise}
