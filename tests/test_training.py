@@ -173,7 +173,10 @@ def test_a_cuda_graph_takes_the_same_steps_as_eager_mode(workspace):
 
 @pytest.mark.parametrize(
     ("settings", "ranks"),
-    [({"batch": 3, "jitter": 16}, 2), ({"batch": 2, "kind": "fine", "data": "coco"}, 3)],
+    [
+        ({"batch": 3, "jitter": 16}, 2),
+        ({"batch": 2, "kind": "fine", "data": "coco", "preset": "durand", "zoom": 1}, 3),
+    ],
     ids=["uneven shares", "batch norm and a spare rank"],
 )
 def test_several_ranks_give_the_weights_of_one(tmp_path, settings, ranks):

@@ -183,7 +183,7 @@ def test_the_shipped_models_differ_from_the_full_profile_only_as_the_manual_says
     overrides = {"steps", "batch", "crop", "draft", "learning_rate", "data"}
     overrides |= {"parent", "parent_sha256"}
     uncentered = {"starry-night": {"centered"}}
-    still_fire = {"great-wave", "woman-with-hat"}
+    still_fire = {"woman-with-hat"}
     full = read_profile(ROOT, "full")
     params = {
         "profile": "full",

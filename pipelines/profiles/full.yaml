@@ -8,7 +8,7 @@ models:
   starry-night: {kind: generator, style: pipelines/downloads/starry-night-vivid.yaml, title: The Starry Night}
   udnie: {kind: generator, style: pipelines/downloads/udnie.yaml, title: Udnie, loss: {style: 16, pool: 0.8, depth: 1, palette: 3, saturation: 4}}
   composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII}
-  great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave}
+  great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave, loss: {style: 12, pool: 0.8, depth: 1, palette: 2}}
   the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream, loss: {depth: 1.5, palette: 3, saturation: 1}}
   woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat}
 
