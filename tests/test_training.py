@@ -3,7 +3,10 @@
 import math
 import signal
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import partial
 
 import psutil
 import pytest
@@ -199,6 +202,32 @@ def test_several_ranks_give_the_weights_of_one(tmp_path, settings, ranks):
     torch.testing.assert_close(ours, theirs, atol=5e-4, rtol=1e-4)
     for key in (key for key, x in theirs.items() if x.ndim == 4):
         assert (ours[key] - theirs[key]).norm() < 0.02 * (theirs[key] - untrained[key]).norm()
+
+
+def test_a_fine_modules_ranks_find_the_gradients_of_one(workspace):
+    """Batch norm with a critic. Weights can't be compared: Adam's first step is a mere sign."""
+    alone, stream = trainer_for(workspace, "cpu", kind="fine", batch=3)
+    barrier, parts = threading.Barrier(2, timeout=60), {}
+
+    def total(rank, x):
+        parts[rank] = x.detach()
+        barrier.wait()
+        both = parts[0] + parts[1]
+        barrier.wait()
+        return both
+
+    style, teams = stream.photos.squares(64, 1), (Team(n, 2, partial(total, n)) for n in range(2))
+    ranks = [Trainer(alone.recipe, style, stream.photos, team=team) for team in teams]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda rank: rank.step(0, *rank.stream[0]), ranks))
+    alone.step(0, *stream[0])
+
+    def momenta(trainer):
+        return {key: x for key, x in trainer.state().items() if key.startswith("optimizer.")}
+
+    assert "optimizer.critic.mean" in momenta(alone)
+    for key, expected in momenta(alone).items():
+        assert (momenta(ranks[1])[key] - expected).norm() < 0.01 * expected.norm(), key
 
 
 def test_a_job_with_fewer_ranks_than_it_asked_for_stops(workspace):
