@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from stylezoo.models.bands import in_bands
-from stylezoo.models.generators import FIRES_PER_NORM, Fire, Hourglass, SubPixel
+from stylezoo.models.generators import FIRES_PER_NORM, Fire, Hourglass, SubPixel, standardized
 from stylezoo.models.layers import conv, doubled
 from stylezoo.models.noise import noise_cells
 
@@ -122,7 +122,7 @@ class Brush(Hourglass):
         self.out = SubPixel(32, 3)
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        images = self.standardized(images)
+        images = standardized(images, self.stem.weight.dtype)
         noise = noise.to(images.dtype)
         half, x = self.encode(images)
         x = in_bands(self._seeded, x, noise_cells(noise, 4), overwrite=True)

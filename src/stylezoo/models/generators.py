@@ -82,6 +82,14 @@ class SubPixel(nn.Module):
         return F.pixel_shuffle(self.notch(F.conv2d(x, weight.to(x.dtype), bias.to(x.dtype))), 2)
 
 
+def standardized(images: Tensor, dtype: torch.dtype) -> Tensor:
+    return (images - 0.5).mul_(4).to(dtype)
+
+
+def _as_images(standard: Tensor) -> Tensor:
+    return standard.float().mul_(0.25).add_(0.5)
+
+
 class Hourglass(Network):
     """An encoder to quarter resolution, and a mirrored decoder with a skip at half resolution.
 
@@ -94,9 +102,6 @@ class Hourglass(Network):
     up: nn.Conv2d
     out: SubPixel
 
-    def standardized(self, images: Tensor) -> Tensor:
-        return (images - 0.5).mul_(4).to(self.stem.weight.dtype)
-
     def encode(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Standardised images to features at half and at quarter resolution."""
         half = in_bands(lambda x: self.stem(x).relu_(), images, reach=2, step=2)
@@ -107,7 +112,7 @@ class Hourglass(Network):
             return self.up(doubled(self.narrow(quarter)).add_(half).relu_()).relu_()
 
         x = in_bands(joined, half, quarter, reach=6, step=2, overwrite=True)
-        return in_bands(lambda x: self.out(x).float().mul_(0.25).add_(0.5), x, reach=12)
+        return in_bands(lambda x: _as_images(self.out(x)), x, reach=12)
 
 
 class FireGenerator(Hourglass):
@@ -132,7 +137,7 @@ class FireGenerator(Hourglass):
         self.out = SubPixel(32, 3)
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        half, x = self.encode(self.standardized(images))
+        half, x = self.encode(standardized(images, self.stem.weight.dtype))
         for layer in self.transform:  # called as a whole, it would hold on to its input
             x = layer(x)
         return self.decode(half, x)
@@ -174,5 +179,4 @@ class Johnson(Network):
         self.out = conv(32, 3, 9)
 
     def forward(self, images: Tensor, noise: Tensor) -> Tensor:
-        x = self.body((images - 0.5).mul_(4).to(self.out.weight.dtype))
-        return self.out(x).float().mul_(0.25).add_(0.5)
+        return _as_images(self.out(self.body(standardized(images, self.out.weight.dtype))))
