@@ -22,6 +22,7 @@ ARCHITECTURES = {
     "brush": Architecture("generator", "brush:Brush", inherits_from="fire"),
     "fire": Architecture("generator", "generators:FireGenerator"),
     "johnson": Architecture("generator", "generators:Johnson"),
+    "shapes": Architecture("coarse", "brush:ThinBrush"),
     "coarse": Architecture("coarse", "biscale:CoarseModule"),
     "coarse-texture": Architecture("coarse", "biscale:CoarseTexture", texture=True),
     "fine": Architecture("fine", "biscale:FineModule"),

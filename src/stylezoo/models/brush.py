@@ -9,8 +9,6 @@ from stylezoo.models.generators import FIRES_PER_NORM, Fire, Hourglass, SubPixel
 from stylezoo.models.layers import conv, doubled
 from stylezoo.models.noise import noise_cells
 
-WIDTH, SQUEEZE = 128, 64
-
 
 class WindowNorm(nn.Module):
     """Instance norm over a window of 272 pixels, a training crop, around each place.
@@ -59,7 +57,7 @@ class WindowNorm(nn.Module):
 
 def _each_place_normed(x: Tensor) -> Tensor:
     with torch.autocast(x.device.type, enabled=False):
-        return F.layer_norm(x.permute(0, 2, 3, 1), (WIDTH,)).permute(0, 3, 1, 2)
+        return F.layer_norm(x.permute(0, 2, 3, 1), (x.shape[1],)).permute(0, 3, 1, 2)
 
 
 class NormedFire(Fire):
@@ -69,18 +67,18 @@ class NormedFire(Fire):
         return super().change(_each_place_normed(x))
 
 
-def _fires(count: int, fire: type[Fire] = NormedFire) -> nn.Sequential:
-    return nn.Sequential(*(fire(WIDTH, SQUEEZE) for _ in range(count)))
+def _fires(width: int, count: int, fire: type[Fire] = NormedFire) -> nn.Sequential:
+    return nn.Sequential(*(fire(width, width // 2) for _ in range(count)))
 
 
 class Layout(nn.Module):
     """Places the large motifs, at 1/8 and 1/16. It alone sees the photo's absolute colours."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.seed8, self.seed16 = conv(4, WIDTH, 1), conv(4 + 3, WIDTH, 1)
-        self.descend, self.deepest, self.ascend = _fires(1), _fires(5), _fires(3)
-        self.join = conv(WIDTH, WIDTH, 1)
+        self.seed8, self.seed16 = conv(4, width, 1), conv(4 + 3, width, 1)
+        self.descend, self.deepest, self.ascend = (_fires(width, count) for count in (1, 5, 3))
+        self.join = conv(width, width, 1)
 
     def forward(self, x: Tensor, images: Tensor, noise: Tensor) -> Tensor:
         eighth = self.descend(F.avg_pool2d(x, 2))
@@ -107,17 +105,17 @@ class Brush(Hourglass):
     largest_untiled = 10_000_000
     uses_noise = True
 
-    def __init__(self) -> None:
+    def __init__(self, width: int = 128) -> None:
         super().__init__()
         self.stem = conv(3, 32, 6, stride=2)
-        self.down = conv(32, WIDTH, 4, stride=2)
-        self.seed = conv(4, WIDTH, 1, bias=False)
+        self.down = conv(32, width, 4, stride=2)
+        self.seed = conv(4, width, 1, bias=False)
         self.seed.weight.data.mul_(0.2)  # it should lead only where the photo is flat
-        self.layout = Layout()
+        self.layout = Layout(width)
         self.transform = nn.Sequential(
-            WindowNorm(WIDTH), *_fires(FIRES_PER_NORM, Fire), WindowNorm(WIDTH)
+            WindowNorm(width), *_fires(width, FIRES_PER_NORM, Fire), WindowNorm(width)
         )
-        self.narrow = conv(WIDTH, 32, 3)
+        self.narrow = conv(width, 32, 3)
         self.up = conv(32, 32, 3)
         self.out = SubPixel(32, 3)
 
@@ -134,3 +132,10 @@ class Brush(Hourglass):
 
     def _seeded(self, x: Tensor, cells: Tensor) -> Tensor:
         return self.seed(cells).add_(x)
+
+
+class ThinBrush(Brush):
+    """Half as wide: enough for a coarse module, which draws shapes and leaves the grain out."""
+
+    def __init__(self) -> None:
+        super().__init__(width=64)
