@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from stylezoo.config import architectures
 from stylezoo.config.editing import editing
 from stylezoo.config.recipe import Recipe, with_defaults
 from stylezoo.config.schema import merged
@@ -70,8 +71,7 @@ def random_network(architecture, seed=0):
 
 
 def add_version(folder, name, architecture="fine", seed=0, objection=None, title="A title", **more):
-    kind = architecture.split("-")[0]
-    kind = kind if kind in ("coarse", "fine") else "generator"
+    kind = architectures.ARCHITECTURES[architecture].kind
     settings = {"kind": kind, "texture": "texture" in architecture, "architecture": architecture}
     colors = color_statistics(photo(name="bison"))
     config = {

@@ -22,7 +22,7 @@ def test_sizes_are_the_papers(name, count):
     assert parameters == pytest.approx(count, rel=0.06)
 
 
-@pytest.mark.parametrize("name", ["brush", "fire", "johnson"])
+@pytest.mark.parametrize("name", ["brush", "shapes", "fire", "johnson"])
 def test_a_flat_photo_gets_no_grid_and_no_frame(name):
     network = random_network(name)
     for parameter in network.parameters():

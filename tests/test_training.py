@@ -151,7 +151,15 @@ def test_muon_is_near_the_polar_factor(shape):
     assert torch.linalg.matrix_norm(orthogonalize(matrices) - u @ vt, 2).max() < 0.35
 
 
-@pytest.mark.parametrize("settings", [{"preset": "balanced"}, {"kind": "coarse"}, {"kind": "fine"}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"preset": "balanced"},
+        {"kind": "coarse"},
+        {"kind": "coarse", "preset": "durand"},
+        {"kind": "fine"},
+    ],
+)
 def test_a_step_never_reads_a_value_on_the_host(workspace, settings, monkeypatch):
     """The meta device holds no values, so any read would raise. CUDA graphs need the same."""
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # meta has none

@@ -19,10 +19,11 @@ from stylezoo.images.tensors import to_tensor
 from stylezoo.training.step import Trainer
 
 RECORDED = Path(__file__).with_name("trained.json")
-# An untrained coarse module magnifies rounding, so its later steps differ between processors.
+# An untrained pyramid magnifies rounding, so its later steps differ between processors.
 CASES = {
     "generator": {"kind": "generator", "steps": 3},
-    "coarse": {"kind": "coarse", "steps": 1},
+    "coarse": {"kind": "coarse", "steps": 3},
+    "pyramid": {"kind": "coarse", "steps": 1, "preset": "durand", "loss": {"palette": 3}},
     "fine": {"kind": "fine", "steps": 3},
     "durand": {"kind": "fine", "steps": 3, "preset": "durand", "jitter": 0, "zoom": 1},
 }

@@ -10,11 +10,11 @@ models:
   composition-vii: {kind: generator, style: pipelines/downloads/composition-vii.yaml, title: Composition VII}
   great-wave: {kind: generator, style: pipelines/downloads/great-wave.yaml, title: The Great Wave, loss: {style: 12, pool: 0.8, depth: 1, palette: 2}}
   the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream, loss: {depth: 1.5, palette: 3, saturation: 1}}
-  woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat}
+  woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat, loss: {palette: 2}}
 
-  udnie-coarse: {kind: coarse, style: pipelines/downloads/udnie.yaml, title: "Udnie's shapes"}
+  udnie-coarse: {kind: coarse, style: pipelines/downloads/udnie.yaml, title: "Udnie's shapes", loss: {saturation: 3}}
   composition-coarse: {kind: coarse, style: pipelines/downloads/composition-vii.yaml, title: "Composition VII's shapes"}
-  wave-coarse: {kind: coarse, style: pipelines/downloads/great-wave.yaml, title: "The Great Wave's shapes", loss: {style_size: 512, style: 3}}
+  wave-coarse: {kind: coarse, style: pipelines/downloads/great-wave.yaml, title: "The Great Wave's shapes"}
   gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg, title: Gravel}
   grass-fine: {kind: fine, style: src/stylezoo/starter/styles/grass.jpg, title: Grass}
   starry-fine: {kind: fine, style: pipelines/downloads/starry-night.yaml, title: "The Starry Night's strokes", loss: {style_size: 768}}

@@ -1,5 +1,6 @@
 """A recipe: every setting that decides what a model learns. Each kind's defaults are here."""
 
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -97,18 +98,6 @@ class Recipe(Strict):
         return self
 
 
-_PLAIN = {"critic": 0.0, "palette": 0.0, "steady": 0.0, "whiten": 0.0, "pool": 0.0}
-PRESETS: dict[str, dict[str, float]] = {
-    "abstract": {"edge": 0.0, "depth": 0.0},
-    "bold": {"edge": 0.2, "depth": 0.2},
-    "balanced": {"edge": 0.5, "depth": 0.5},
-    "faithful": {"edge": 1.0, "depth": 1.0},
-    "portrait": {"edge": 1.0, "depth": 0.5},
-    "landscape": {"edge": 0.25, "depth": 1.0},
-    "cheng": _PLAIN | {"edge": 0.5, "depth": 0.6},
-    "durand": _PLAIN | {"edge": 0.0, "depth": 0.0},
-}
-
 # Durand et al., section 2.1: L_C, L_F and L_A.
 COARSE_LOSS = {"content_layer": "relu3_1", "style_layers": ["relu3_1", "relu4_1", "relu5_1"]}
 FINE_LOSS = {
@@ -123,18 +112,46 @@ ALL_SCALES_LOSS = {
     "style_layers": ["relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1"],
 }
 
+
+@dataclass(frozen=True)
+class Preset:
+    """Weights for every kind of model, and further settings for some kinds."""
+
+    weights: dict[str, float]
+    kinds: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+_PLAIN = {"critic": 0.0, "palette": 0.0, "steady": 0.0, "whiten": 0.0, "pool": 0.0}
+_PYRAMID = {
+    "architecture": "coarse",
+    "jitter": 0,
+    "zoom": 1.0,
+    "weight_decay": 0.0,
+    "centered": False,
+    "loss": COARSE_LOSS | {"style": 4.0, "tv": 15.0},
+}
+PRESETS = {
+    "abstract": Preset({"edge": 0.0, "depth": 0.0}),
+    "bold": Preset({"edge": 0.2, "depth": 0.2}),
+    "balanced": Preset({"edge": 0.5, "depth": 0.5}),
+    "faithful": Preset({"edge": 1.0, "depth": 1.0}),
+    "portrait": Preset({"edge": 1.0, "depth": 0.5}),
+    "landscape": Preset({"edge": 0.25, "depth": 1.0}),
+    "cheng": Preset(_PLAIN | {"edge": 0.5, "depth": 0.6}),
+    "durand": Preset(
+        _PLAIN | {"edge": 0.0, "depth": 0.0}, {"coarse": _PYRAMID, "fine": {"loss": FINE_LOSS}}
+    ),
+}
+
 USUAL_DATA = {"generator": "coco", "coarse": "div2k", "fine": "div2k"}  # as in the papers
-_GENERATOR = {
+_BRUSH = {"jitter": 16, "zoom": 1.6, "weight_decay": 0.08, "centered": True}
+_GENERATOR = _BRUSH | {
     "preset": "balanced",
     "steps": 20000,
     "batch": 8,
     "crop": 256,
     "draft": 0.7,
-    "jitter": 16,
-    "zoom": 1.6,
     "flat": 0.08,
-    "weight_decay": 0.08,
-    "centered": True,
     "loss": {
         "content_layer": "relu3_3",
         "style": 10.0,
@@ -147,6 +164,18 @@ _GENERATOR = {
     },
 }
 _MODULE = {"preset": "abstract", "steps": 4000, "batch": 6, "crop": 356}
+_COARSE = _BRUSH | {
+    "loss": COARSE_LOSS
+    | {
+        "content_layer": "relu4_1",
+        "style": 18.0,
+        "whiten": 0.5,
+        "pool": 0.3,
+        "critic": 0.3,
+        "palette": 3.0,
+        "tv": 8.0,
+    },
+}
 _FINE = {
     "jitter": 8,
     "zoom": 1.6,
@@ -162,13 +191,11 @@ _FINE = {
 }
 KINDS: dict[str, dict[str, Any]] = {
     "generator": _GENERATOR,
-    "coarse": _MODULE | {"loss": COARSE_LOSS | {"style": 4.0, "palette": 3.0, "tv": 15.0}},
+    "coarse": _MODULE | _COARSE,
     "fine": _MODULE | _FINE,
     "coarse-texture": _MODULE | {"loss": COARSE_LOSS | {"content": 0.0, "style": 8.0}},
     "fine-texture": _MODULE | {"loss": FINE_LOSS | {"content": 0.0, "grain_only": False}},
 }
-# What a paper's preset restores besides weights, for a kind whose defaults depart from it.
-_PAPERS_LOSS = {("durand", "fine"): FINE_LOSS}
 
 
 def variant(kind: object, texture: object) -> str:
@@ -179,8 +206,8 @@ def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
     """Fill in what `settings` leaves open: first from its preset, then from its kind."""
     kind, texture = settings.get("kind", "generator"), settings.get("texture") is True
     defaults = KINDS.get(variant(kind, texture), _GENERATOR)  # validation names a wrong kind
-    name = str(settings.get("preset", defaults["preset"]))
-    preset = PRESETS.get(name, {}) | _PAPERS_LOSS.get((name, variant(kind, texture)), {})
+    preset = PRESETS.get(str(settings.get("preset", defaults["preset"])), Preset({}))
     architecture = next(iter(architectures_of(kind, texture)), "")
-    usual = {"architecture": architecture, "data": USUAL_DATA.get(str(kind), ""), "loss": preset}
-    return merged(defaults, usual, settings)
+    usual = {"architecture": architecture, "data": USUAL_DATA.get(str(kind), "")}
+    by_kind = preset.kinds.get(variant(kind, texture), {})
+    return merged(defaults, usual, {"loss": preset.weights}, by_kind, settings)

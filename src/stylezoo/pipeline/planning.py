@@ -53,7 +53,8 @@ def _with_parent(workspace: Workspace, name: str) -> tuple[Recipe, bytes | None]
     found = zoo.config(entry)["architecture"]
     if found not in (recipe.architecture, ARCHITECTURES[recipe.architecture].inherits_from):
         raise StylezooError(
-            f"{name} is a {recipe.architecture} network and its parent {entry.ref} a {found} one"
+            f"{name} is a {recipe.architecture} network and its parent {entry.ref} a {found} one; "
+            f"set models.{name}.architecture to {found}, or name another parent"
         )
     return recipe.model_copy(update={"parent_sha256": entry.sha256}), zoo.read(entry, WEIGHTS)
 
