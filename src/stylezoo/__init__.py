@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from stylezoo.inference.stylizer import Stylizer
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = ["StylezooError", "__version__", "load"]
 
 
