@@ -12,7 +12,7 @@ models:
   the-scream: {kind: generator, style: pipelines/downloads/the-scream.yaml, title: The Scream, loss: {depth: 1.5, palette: 3, saturation: 1}}
   woman-with-hat: {kind: generator, style: pipelines/downloads/woman-with-hat.yaml, title: Woman with a Hat, loss: {palette: 2}}
 
-  udnie-coarse: {kind: coarse, style: pipelines/downloads/udnie.yaml, title: "Udnie's shapes", loss: {saturation: 3}}
+  udnie-coarse: {kind: coarse, style: pipelines/downloads/udnie.yaml, title: "Udnie's shapes", loss: {style: 18, style_size: 384, saturation: 3}}
   composition-coarse: {kind: coarse, style: pipelines/downloads/composition-vii.yaml, title: "Composition VII's shapes"}
   wave-coarse: {kind: coarse, style: pipelines/downloads/great-wave.yaml, title: "The Great Wave's shapes"}
   gravel-fine: {kind: fine, style: src/stylezoo/starter/styles/gravel.jpg, title: Gravel}

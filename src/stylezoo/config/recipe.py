@@ -128,7 +128,7 @@ _PYRAMID = {
     "zoom": 1.0,
     "weight_decay": 0.0,
     "centered": False,
-    "loss": COARSE_LOSS | {"style": 4.0, "tv": 15.0},
+    "loss": COARSE_LOSS | {"style": 4.0, "style_size": 384, "tv": 15.0},
 }
 PRESETS = {
     "abstract": Preset({"edge": 0.0, "depth": 0.0}),
@@ -168,7 +168,8 @@ _COARSE = _BRUSH | {
     "loss": COARSE_LOSS
     | {
         "content_layer": "relu4_1",
-        "style": 18.0,
+        "style": 12.0,
+        "style_size": 640,
         "whiten": 0.5,
         "pool": 0.3,
         "critic": 0.3,
