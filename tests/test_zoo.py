@@ -183,7 +183,6 @@ def test_the_shipped_models_differ_from_the_full_profile_only_as_the_manual_says
     overrides = {"steps", "batch", "crop", "draft", "learning_rate", "data"}
     overrides |= {"parent", "parent_sha256"}
     uncentered = {"starry-night": {"centered"}}
-    still_fire = {"woman-with-hat"}
     full = read_profile(ROOT, "full")
     params = {
         "profile": "full",
@@ -195,8 +194,7 @@ def test_the_shipped_models_differ_from_the_full_profile_only_as_the_manual_says
     for name, recipe in Workspace(ROOT, params).recipes.items():
         shipped = Recipe.model_validate(zoo.config(zoo.index.find(name))["recipe"])
         differing = {key for key, value in recipe if getattr(shipped, key) != value}
-        allowed = overrides | uncentered.get(name, set())
-        assert shipped.architecture == "fire" if name in still_fire else differing <= allowed, name
+        assert differing <= overrides | uncentered.get(name, set()), name
 
 
 def test_an_entry_that_lacks_a_term_has_the_objective_of_one_that_weighs_it_zero():

@@ -22,4 +22,4 @@ arms:
   faithful: {preset: faithful}
 
 # The modules in Durand's Figs. 2 and 5, and the steps of each of `optimize`'s descents.
-durand: {coarse: composition-coarse, fine: starry-fine@v2, steps: 150}
+durand: {coarse: composition-coarse@v2, fine: starry-fine@v2, steps: 150}
