@@ -21,7 +21,7 @@ from stylezoo.zoo.store import Zoo
 
 SHIPPED = Zoo(ROOT / "zoo")
 PHOTO_MODELS = [entry.ref for entry in SHIPPED.index.entries if not entry.texture]
-PAIR = "composition-coarse+gravel-fine"
+PAIR = "composition-coarse@v2+gravel-fine"  # the pyramid, with its colour layer
 IMAGE = photo(131, 77, "bison")
 
 
@@ -53,6 +53,7 @@ def painted(runtime, path, uint8):
         ("udnie@v2", True, False),
         (PAIR, False, True),
         (PAIR, True, False),
+        ("composition-coarse+gravel-fine", True, True),
     ],
 )
 def test_a_static_file_runs_in_onnx_runtime_and_opencv(style, half, uint8):
