@@ -218,6 +218,13 @@ def test_enlarging_keeps_an_edge_steep_and_adds_no_halo(dtype):
     assert large.diff().max() > 1.5 * plain.diff().max()
 
 
+def test_enlarging_in_strips_changes_no_pixel(monkeypatch):
+    pixels = to_dtype(to_tensor(photo()), torch.uint8)
+    whole = enlarged(pixels, (270, 401))
+    monkeypatch.setattr("stylezoo.inference.scale.STRIP", 50)
+    assert torch.equal(enlarged(pixels, (270, 401)), whole)
+
+
 @pytest.mark.parametrize("scale", [1, 3])
 def test_kept_colours_keep_a_white_backdrop_and_the_subjects_tone(scale):
     product, box = Image.new("RGB", (320, 208), "white"), (104, 56, 216, 152)

@@ -15,6 +15,7 @@ Size = tuple[int, int]  # height and width
 
 AUTO_PIXELS = 1000 * 750  # by area, so that a panorama isn't reduced to a strip
 AUTO_LEAST = 1.2  # a smaller change in the strokes isn't worth resampling for
+STRIP = 2048  # columns; a whole second picture would take a large photo's peak memory higher
 
 
 def working_size(size: Size, scale: Scale) -> Size:
@@ -71,6 +72,9 @@ def enlarged(pictures: Tensor, size: Size) -> Tensor:
         larger = resized(_sharpened(pictures), step)
         for extreme, hold in ((torch.minimum, torch.maximum), (torch.maximum, torch.minimum)):
             bound = reduce(extreme, _neighbours(reduce(extreme, _neighbours(pictures, 2)), 3))
-            hold(larger, resized(bound, step, "bilinear"), out=larger)
+            wide = resized(bound, (current[0], step[1]), "bilinear")
+            for strip, part in zip(larger.split(STRIP, 3), wide.split(STRIP, 3), strict=True):
+                part = part.contiguous(memory_format=torch.channels_last)
+                hold(strip, resized(part, (step[0], part.shape[3]), "bilinear"), out=strip)
         pictures = larger
     return pictures
