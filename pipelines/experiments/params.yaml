@@ -16,7 +16,6 @@ arms:
   content-4: {loss: {content: 4}}
   edge: {loss: {edge: 1}}
   depth: {loss: {depth: 1}}
-  both-half: {loss: {edge: 0.5, depth: 0.5}}
   both-1: {loss: {edge: 1, depth: 1}}
   both-2: {loss: {edge: 2, depth: 2}}
 

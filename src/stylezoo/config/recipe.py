@@ -134,7 +134,7 @@ PRESETS = {
     "abstract": Preset({"edge": 0.0, "depth": 0.0}),
     "bold": Preset({"edge": 0.2, "depth": 0.2}),
     "balanced": Preset({"edge": 0.5, "depth": 0.5}),
-    "faithful": Preset({"edge": 1.0, "depth": 1.0}),
+    "faithful": Preset({"edge": 2.0, "depth": 2.0}),
     "portrait": Preset({"edge": 1.0, "depth": 0.5}),
     "landscape": Preset({"edge": 0.25, "depth": 1.0}),
     "cheng": Preset(_PLAIN | {"edge": 0.5, "depth": 0.6}),
